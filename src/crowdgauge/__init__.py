@@ -1,0 +1,55 @@
+"""Count crowds in photos and video.
+
+>>> estimate = crowdgauge.load().count("rally.jpg")
+>>> estimate.count, estimate.low, estimate.high
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from crowdgauge.errors import CrowdgaugeError as CrowdgaugeError
+from crowdgauge.version import __version__ as __version__
+
+# These libraries report usage to their vendors unless told otherwise before they start.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from crowdgauge.counting.counter import CrowdCounter as CrowdCounter
+    from crowdgauge.counting.counter import load as load
+    from crowdgauge.counting.estimate import Estimate as Estimate
+    from crowdgauge.jobs.monitor import Observation as Observation
+    from crowdgauge.jobs.photos import CountOptions as CountOptions
+    from crowdgauge.jobs.photos import count_photos as count_photos
+    from crowdgauge.jobs.watching import WatchOptions as WatchOptions
+    from crowdgauge.jobs.watching import watch as watch
+    from crowdgauge.scene.alerts import Alert as Alert
+    from crowdgauge.scene.figures import Survey as Survey
+    from crowdgauge.scene.figures import ZoneFigures as ZoneFigures
+    from crowdgauge.scene.scene import Scene as Scene
+    from crowdgauge.scene.scene import load_scene as load_scene
+
+# Imported on first use, so that no program waits for a part that it does not call.
+_HOMES = {
+    "Alert": "scene.alerts",
+    "CountOptions": "jobs.photos",
+    "CrowdCounter": "counting.counter",
+    "Estimate": "counting.estimate",
+    "Observation": "jobs.monitor",
+    "Scene": "scene.scene",
+    "Survey": "scene.figures",
+    "WatchOptions": "jobs.watching",
+    "ZoneFigures": "scene.figures",
+    "count_photos": "jobs.photos",
+    "load": "counting.counter",
+    "load_scene": "scene.scene",
+    "watch": "jobs.watching",
+}
+__all__ = ["CrowdgaugeError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crowdgauge' has no attribute {name!r}")
+    return getattr(import_module(f"crowdgauge.{_HOMES[name]}"), name)

@@ -1,0 +1,57 @@
+"""The `crowdgauge` command. Each sub-command imports its machinery only when it runs."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from crowdgauge.cli.count import count
+from crowdgauge.cli.evaluate import evaluate
+from crowdgauge.cli.inspect import inspect
+from crowdgauge.cli.serve import serve
+from crowdgauge.cli.terminal import SayHandler, emit, say
+from crowdgauge.cli.train import cross_validate, train
+from crowdgauge.cli.watch import watch
+from crowdgauge.errors import CrowdgaugeError
+from crowdgauge.version import __version__
+
+# Rich tracebacks would print local variables, and with them camera passwords.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (count, watch, serve, inspect, train, evaluate, cross_validate):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        emit(f"crowdgauge {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _crowdgauge(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """How many people, where they stand and how tightly they are packed."""
+
+
+def main() -> None:
+    # NumPy's small products gain nothing from threads, which would spin beside the network's.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A service manager's stop finishes files just as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log = logging.getLogger("crowdgauge")
+    log.handlers, log.propagate = [SayHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except CrowdgaugeError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"error: {error.filename or 'writing the results'}: {error.strerror or error}")
+        sys.exit(1)

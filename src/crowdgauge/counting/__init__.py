@@ -1,0 +1,1 @@
+"""A frame into an Estimate."""

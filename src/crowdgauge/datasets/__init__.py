@@ -1,0 +1,1 @@
+"""Labels on disk into samples."""

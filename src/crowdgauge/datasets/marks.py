@@ -1,0 +1,94 @@
+"""Deciding which of the points and boxes from a labelling tool are heads."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crowdgauge.datasets.samples import Dataset, Problem, Sample, Split, as_points
+
+_HEAD = re.compile(r"head|face", re.IGNORECASE)
+_PERSON = re.compile(r"person|people|pedestrian|human", re.IGNORECASE)
+_JOINT = re.compile(
+    r"(?<![a-z])(nose|eye|ear|neck|shoulder|elbow|wrist|hip|knee|ankle)(?![a-z])", re.IGNORECASE
+)
+_NOT_A_HEAD = 9
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point, or with a size, the box centred on it."""
+
+    label: str
+    x: float
+    y: float
+    size: tuple[float, float] | None = None
+
+    @classmethod
+    def box(cls, label: str, left: float, top: float, right: float, bottom: float) -> "Mark":
+        size = abs(right - left), abs(bottom - top)
+        return cls(label, (left + right) / 2, (top + bottom) / 2, size)
+
+    @property
+    def is_body(self) -> bool:
+        if self.size is None or _HEAD.search(self.label):
+            return False
+        return bool(_PERSON.search(self.label)) or self.size[1] > 1.8 * self.size[0]
+
+    @property
+    def head_xy(self) -> tuple[float, float]:
+        if self.size is None or not self.is_body:
+            return self.x, self.y
+        # A head is about a seventh of a standing body, and no wider than the box.
+        width, height = self.size
+        return self.x, self.y - height / 2 + min(width / 2, max(height / 14, width / 5))
+
+
+@dataclass(frozen=True)
+class MarkedPhoto:
+    image_path: Path
+    marks: list[Mark] = field(default_factory=list)
+    declared_size: tuple[int, int] | None = None
+    split: Split | None = None
+
+
+def add_marked_photos(dataset: Dataset, photos: list[MarkedPhoto]) -> Dataset:
+    """Use the file's most head-like kind of mark, so that no person is counted twice."""
+    kinds = Counter((mark.label, mark.size is None) for photo in photos for mark in photo.marks)
+    ranks = {kind: _rank(*kind) for kind in kinds}
+    best = min(ranks.values(), default=0)
+    used = {kind for kind, rank in ranks.items() if rank == best < _NOT_A_HEAD}
+    has_bodies = False
+    for photo in photos:
+        heads = [mark for mark in photo.marks if (mark.label, mark.size is None) in used]
+        if not heads and any(_names_a_person(mark.label) for mark in photo.marks):
+            dataset.note_unlabelled(photo.image_path, "its people are marked unlike the others")
+            continue
+        has_bodies = has_bodies or any(mark.is_body for mark in heads)
+        points = as_points([mark.head_xy for mark in heads], photo.image_path)
+        dataset.samples.append(Sample(photo.image_path, points, photo.split, photo.declared_size))
+
+    notes = ["heads are placed near the top of each body box"] if has_bodies else []
+    if len(kinds) > 1:
+        notes.append(f"taken as heads: {_listed(used)}; left out: {_listed(set(kinds) - used)}")
+    dataset.problems.extend(Problem("labels_interpreted", dataset.path, note) for note in notes)
+    return dataset
+
+
+def _rank(label: str, is_point: bool) -> int:
+    if _HEAD.search(label):
+        return 0 if is_point else 1
+    if _PERSON.search(label):
+        return 2 if is_point else 4
+    if _JOINT.search(label):
+        return 5 if label.lower() == "nose" else _NOT_A_HEAD
+    return 3 if is_point else 6
+
+
+def _names_a_person(label: str) -> bool:
+    return any(pattern.search(label) for pattern in (_HEAD, _PERSON, _JOINT))
+
+
+def _listed(kinds: set[tuple[str, bool]]) -> str:
+    names = sorted(f"{label!r} {'points' if is_point else 'boxes'}" for label, is_point in kinds)
+    return ", ".join(names[:10]) or "none"

@@ -1,0 +1,1 @@
+"""Many photos or a stream, on threads or a cluster."""

@@ -1,0 +1,92 @@
+"""Counting one photo into a row and its output files, here or on a cluster's worker."""
+
+import hashlib
+import io
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from crowdgauge.arrays import Rgb
+from crowdgauge.counting.counter import CrowdCounter
+from crowdgauge.errors import CrowdgaugeError, PhotoError
+from crowdgauge.media.finding import FLOOR_MAP_ENDING, HEAT_MAP_ENDING
+from crowdgauge.media.photos import read_rgb
+from crowdgauge.reporting.overlay import draw_overlay, jpeg
+from crowdgauge.reporting.rows import ROW_VERSION, Row, survey_row
+from crowdgauge.scene.figures import Survey
+from crowdgauge.scene.scene import Scene, survey
+from crowdgauge.version import __version__
+
+_DENSITY_ENDING = ".density.npy"
+ENDINGS = (HEAT_MAP_ENDING, _DENSITY_ENDING, FLOOR_MAP_ENDING)
+
+
+@dataclass(frozen=True)
+class Counted:
+    row: Row
+    files: dict[str, bytes] = field(default_factory=dict)
+    """The outputs' contents, by the ending of their names."""
+
+
+def failure(source: str, error: CrowdgaugeError) -> Counted:
+    cause = str(error).removeprefix(f"{source}: ")
+    return Counted({"source": source, "error": f"{source}: {cause}"})
+
+
+@dataclass(frozen=True)
+class PhotoTask:
+    counter: CrowdCounter
+    scene: Scene | None = None
+    points: bool = False
+    scale: float | None = None
+    pictures: bool = False
+
+    def __call__(self, source: str, content: bytes) -> Counted:
+        try:
+            rgb, result = self.survey(source, content)
+            return Counted(self.row(source, content, result), self._files(rgb, result))
+        except CrowdgaugeError as error:
+            return failure(source, error)
+        except MemoryError:
+            return failure(source, PhotoError("there is not enough memory to count it"))
+
+    def survey(self, source: str, content: bytes) -> tuple[Rgb, Survey]:
+        rgb = read_rgb(content, source)
+        if self.scene:
+            self.scene.check_fits(rgb.shape[1], rgb.shape[0])
+        return rgb, survey(self.counter.count(rgb, self.scale, source), self.scene)
+
+    def row(self, source: str, content: bytes, result: Survey) -> Row:
+        figures = survey_row(result, self.points, zones=self.scene is not None)
+        return {"source": source, **figures, **self.provenance(content)}
+
+    def provenance(self, content: bytes) -> Row:
+        """Everything that decides the figures, so that they can be defended or reused later."""
+        scene_sha256 = self.scene.sha256 if self.scene else None
+        return {
+            "row_version": ROW_VERSION,
+            "version": __version__,
+            "settings": {"scale": self.scale, "points": self.points, "scene_sha256": scene_sha256},
+            "photo_sha256": hashlib.sha256(content).hexdigest(),
+            "model_sha256": self.counter.sha256,
+        }
+
+    def overlay(self, rgb: Rgb, result: Survey) -> Image.Image:
+        note = f"crowdgauge {__version__}, model {self.counter.info.name}"
+        return draw_overlay(rgb, result, self.scene, self.points, note)
+
+    def _files(self, rgb: Rgb, result: Survey) -> dict[str, bytes]:
+        if not self.pictures:
+            return {}
+        density = io.BytesIO()
+        np.save(density, result.estimate.density_map)
+        files = {
+            HEAT_MAP_ENDING: jpeg(self.overlay(rgb, result)),
+            _DENSITY_ENDING: density.getvalue(),
+        }
+        if result.floor and self.scene:
+            from crowdgauge.reporting.birds_eye import birds_eye_png
+
+            files[FLOOR_MAP_ENDING] = birds_eye_png(result.floor, self.scene)
+        return files

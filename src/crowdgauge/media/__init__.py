@@ -1,0 +1,1 @@
+"""Photos and video, as upright RGB frames with timestamps."""

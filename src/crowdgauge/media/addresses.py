@@ -1,0 +1,38 @@
+"""Camera addresses: which kind each is, and how to speak of one without its password."""
+
+import re
+import sys
+
+_URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
+_SECRET = re.compile(r"(user|pass|pwd|token|key|secret|auth|sig)\w*=.*", re.IGNORECASE | re.DOTALL)
+_WEBCAM = re.compile(r"(?:webcam:(.+)|/dev/video(\d+)|(\d{1,2}))")
+
+STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
+
+
+def url_scheme(address: str) -> str | None:
+    match = _URL.fullmatch(address.strip())
+    return match[1].lower() if match else None
+
+
+def without_secrets(address: str) -> str:
+    """Drop the user, password and query, also where a password holds an unescaped @, / or ?."""
+    scheme = re.match(r"\s*\w+:/+|", address)
+    assert scheme is not None
+    before, _, after = address[scheme.end() :].rpartition("@")
+    # An "@" can be part of a password in the query, too. Then no part is safe to show.
+    if _SECRET.search(before.partition("/")[2]):
+        return f"{scheme[0]}camera"
+    return scheme[0] + _SECRET.sub("", re.split(r"[?#]", after)[0])
+
+
+def webcam_input(address: str) -> tuple[str, str] | None:
+    """FFmpeg's (device, format) for `0`, `/dev/video0` or `webcam:NAME`."""
+    match = _WEBCAM.fullmatch(address)
+    if not match:
+        return None
+    device = next(group for group in match.groups() if group)
+    by_system = {"darwin": (device, "avfoundation"), "win32": (f"video={device}", "dshow")}
+    return by_system.get(
+        sys.platform, (f"/dev/video{device}" if device.isdigit() else device, "v4l2")
+    )

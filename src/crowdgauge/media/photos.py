@@ -1,0 +1,161 @@
+"""Photos as people have them, turned into upright 8-bit RGB."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from crowdgauge.arrays import Rgb
+from crowdgauge.errors import PhotoError
+
+PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic]
+
+MAX_PIXELS = 300_000_000
+PHOTO_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
+    | {".heic", ".heif", ".hif", ".avif", ".bmp", ".gif"}
+)
+# Named, because Pillow would hand some other formats to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
+_STRIP_PIXELS = 4_000_000
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Pillow's own limit is below what cameras make, and is process-wide.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def read_rgb(source: PhotoSource, name: str | None = None) -> Rgb:
+    """Decode a path, a file's bytes, a PIL image or an array. Errors speak of it as `name`."""
+    if isinstance(source, np.ndarray):
+        return _array_to_rgb(source, name or "array")
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+        raise TypeError(f"expected a path, bytes, a PIL image or an array, not {type(source)}")
+    with _opened(source, name) as image:
+        if _orientation(image) != 1:
+            if image is source:
+                image = image.copy()
+            ImageOps.exif_transpose(image, in_place=True)
+        return _image_to_rgb(image)
+
+
+def photo_size(source: Path | bytes, name: str | None = None) -> tuple[int, int]:
+    """The upright (width, height), from the header alone where the format allows."""
+    with _opened(source, name) as image:
+        # Pillow reports a TIFF's size already turned.
+        turned = image.format != "TIFF" and _orientation(image) in _QUARTER_TURNS
+        return (image.height, image.width) if turned else image.size
+
+
+def declared_pixels(source: Path | BinaryIO, name: str | None = None) -> int:
+    """The size that the header declares. A file that is no photo, or too large, is refused."""
+    with _opened(source, name) as image:
+        return image.width * image.height
+
+
+@contextmanager
+def _opened(
+    source: str | os.PathLike[str] | bytes | Image.Image | BinaryIO, name: str | None
+) -> Iterator[Image.Image]:
+    name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "photo")
+    try:
+        if isinstance(source, Image.Image):
+            _check_size(source.size, name)
+            yield source
+            return
+        with _as_file(source) as file:
+            if not file.read(1):
+                raise PhotoError(f"{name}: the file is empty")
+            with Image.open(file, formats=_FORMATS) as image:
+                _check_size(image.size, name)
+                yield image
+    except UnidentifiedImageError:
+        raise PhotoError(f"{name}: not a photo in a known format ({', '.join(_FORMATS)})") from None
+    except Image.DecompressionBombError:
+        raise PhotoError(f"{name}: larger than the limit of {MAX_PIXELS // 10**6} MP") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
+        cause = getattr(error, "strerror", None) or f"damaged or cut short ({str(error).strip()})"
+        raise PhotoError(f"{name}: {cause}") from None
+
+
+def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO) -> AbstractContextManager[BinaryIO]:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).open("rb")
+    return nullcontext(io.BytesIO(source) if isinstance(source, bytes) else source)
+
+
+def _check_size(size: tuple[int, int], name: str) -> None:
+    width, height = size
+    if width * height > MAX_PIXELS:
+        raise PhotoError(
+            f"{name}: {width}×{height} is larger than the limit of {MAX_PIXELS // 10**6} MP"
+        )
+    if width * height == 0:
+        raise PhotoError(f"{name}: the picture has no pixels")
+
+
+def _orientation(image: Image.Image) -> object:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _image_to_rgb(image: Image.Image) -> Rgb:
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion would clip deep grey to white.
+        image = Image.fromarray(_to_bytes(np.asarray(image)))
+    if image.width * image.height <= _STRIP_PIXELS:
+        return np.asarray(_flatten(image))
+    # Strip by strip, a huge photo is held twice rather than four times.
+    rgb = np.empty((image.height, image.width, 3), np.uint8)
+    rows = max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        rgb[top : top + rows] = np.asarray(_flatten(strip))
+    return rgb
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        inks = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if inks.profile.xcolor_space.strip() == "CMYK":
+            screen = ImageCms.createProfile("sRGB")
+            return ImageCms.buildTransform(inks, screen, "CMYK", "RGB").apply(image)
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_bytes(values: NDArray[np.generic]) -> NDArray[np.uint8]:
+    """Take white as the smallest full scale that holds the values: 1, 255, 1023, 4095..."""
+    levels = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0)
+    peak = float(levels.max())
+    is_unit = values.dtype.kind in "fb" and peak < 2
+    white = 1 if is_unit else 2 ** max(8, int(peak).bit_length()) - 1
+    levels *= 255 / white
+    return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
+
+
+def _array_to_rgb(array: NDArray[np.generic], name: str) -> Rgb:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    is_picture = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))
+    if not is_picture or array.dtype.kind not in "buif":
+        raise PhotoError(
+            f"{name}: expected numbers shaped height × width × 3 (RGB), "
+            f"not {array.dtype} shaped {array.shape}"
+        )
+    _check_size((array.shape[1], array.shape[0]), name)
+    pixels = np.asarray(array, np.uint8) if array.dtype == np.uint8 else _to_bytes(array)
+    if pixels.shape[2:] == (3,):
+        return np.ascontiguousarray(pixels)
+    return _image_to_rgb(Image.fromarray(pixels))

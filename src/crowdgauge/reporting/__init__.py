@@ -1,0 +1,1 @@
+"""Results into rows, heat maps and charts."""

@@ -1,0 +1,103 @@
+"""Rows as text, one at a time, so that they can be written as they come."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+
+from crowdgauge.reporting.rows import Row
+
+_ZONE_COLUMNS = ("count", "low", "high", "area_m2", "per_m2", "peak_per_m2", "over")
+COUNT_COLUMNS = (
+    *("source", "width", "height", "model", "count", "low", "high"),
+    *("scale", "heads_too_small", "error"),
+)
+WATCH_COLUMNS = ("time_s", "utc", "status", *COUNT_COLUMNS, "smoothed_count", "alerts")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def spreadsheet_cell(value: object) -> object:
+    """Keeps text that a spreadsheet would run as a formula as text."""
+    if isinstance(value, list | dict):
+        return json.dumps(value) if value else ""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def csv_line(values: Sequence[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(spreadsheet_cell, values))
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def printable(text: object) -> str:
+    """Keeps a name from moving the cursor or recolouring the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], str(text))
+
+
+class RowFormatter:
+    """Call `start`, `row` for each row, and `end`; together their texts are one document."""
+
+    def __init__(self, kind: Format, columns: Sequence[str], zones: Sequence[str] = ()) -> None:
+        self._kind, self._columns, self._zones = kind, columns, zones
+        self._is_first = True
+
+    def start(self) -> str:
+        if self._kind is Format.CSV:
+            by_zone = (f"zone.{zone}.{key}" for zone in self._zones for key in _ZONE_COLUMNS)
+            return csv_line([*self._columns, *by_zone])
+        if self._kind is Format.TABLE:
+            last = "time and status" if "time_s" in self._columns else "photo"
+            return f"{'people':>8}  {'90% range':<15}  {last}\n"
+        return "[" if self._kind is Format.JSON else ""
+
+    def row(self, row: Row) -> str:
+        is_first, self._is_first = self._is_first, False
+        if self._kind is Format.CSV:
+            by_zone = (zone[key] for zone in row.get("zones", ()) for key in _ZONE_COLUMNS)
+            cells = [*map(row.get, self._columns), *by_zone]
+            width = len(self._columns) + len(self._zones) * len(_ZONE_COLUMNS)
+            return csv_line(cells + [None] * (width - len(cells)))
+        if self._kind is Format.TABLE:
+            return "".join(f"{printable(line)}\n" for line in _table_lines(row))
+        if self._kind is Format.JSON:
+            return ("\n" if is_first else ",\n") + json.dumps(row)
+        return json.dumps(row) + "\n"
+
+    def end(self) -> str:
+        return "\n]\n" if self._kind is Format.JSON else ""
+
+
+def _table_lines(row: Row) -> list[str]:
+    label = row["source"]
+    if "time_s" in row:
+        moment = row.get("utc") or f"{row['time_s']:.2f} s"
+        label = f"{moment}  {row['status']}"
+    notes = [row["error"].removeprefix(f"{row['source']}: ")] if "error" in row else []
+    notes += ["heads too small to count: expect more people"] * row.get("heads_too_small", False)
+    notes += [
+        f"{alert['level']} alert for {alert['zone']} {alert['event']}".upper()
+        for alert in row.get("alerts", ())
+    ]
+    lines = [_table_line(row, label, notes)]
+    for zone in row.get("zones", ()):
+        densities = {"": zone["per_m2"], "peak ": zone["peak_per_m2"]}
+        notes = [f"{kind}{value:.2f}/m²" for kind, value in densities.items() if value is not None]
+        notes += [f"OVER {zone['over'].upper()}"] if zone["over"] else []
+        lines.append(_table_line(zone, f"  zone {zone['name']}", notes))
+    return lines
+
+
+def _table_line(figures: Row, label: str, notes: list[str]) -> str:
+    count = f"{figures['count']:,.0f}" if "count" in figures else "-"
+    has_range = figures.get("low") is not None
+    span = f"{figures['low']:,.0f} to {figures['high']:,.0f}" if has_range else "-"
+    return f"{count:>8}  {span:<15}  {label}" + (f"  ({'; '.join(notes)})" if notes else "")

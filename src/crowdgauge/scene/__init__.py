@@ -1,0 +1,1 @@
+"""An Estimate into zones, metres and alerts."""

@@ -1,0 +1,200 @@
+"""A scene, ready to turn estimates into zone figures."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crowdgauge.arrays import Grid
+from crowdgauge.counting.estimate import Estimate
+from crowdgauge.errors import SceneError
+from crowdgauge.scene.camera import Camera, drone_camera, ground_camera
+from crowdgauge.scene.figures import Survey, ZoneFigures
+from crowdgauge.scene.floor import FloorGrid, FloorMap
+from crowdgauge.scene.polygons import (
+    Coordinates,
+    PolygonSums,
+    area,
+    cell_centres,
+    contains,
+    project,
+    project_polygon,
+)
+from crowdgauge.scene.scene_file import LEVELS, SceneFile, Zone
+from crowdgauge.schema import parse_json, read_settings
+
+_ASPECT_TOLERANCE = 0.01
+_ZONE_SAMPLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class _PlacedZone:
+    zone: Zone
+    around_heads: Coordinates
+    area_m2: float | None
+    seen_m2: float | None
+    floor_cells: NDArray[np.intp] | None = None
+
+
+class Scene:
+    def __init__(self, file: SceneFile, name: str = "scene") -> None:
+        self.file, self.name = file, name
+        self.sha256 = hashlib.sha256(
+            file.model_dump_json(exclude_defaults=True).encode()
+        ).hexdigest()
+        self._ignored = [np.array(polygon) for polygon in file.ignore]
+        self._kept_cells = lru_cache(8)(self._cells_not_ignored)
+        self.zones_m: list[Coordinates] = []
+        self._floor: FloorGrid | None = None
+        try:
+            self.camera = camera = _camera(file)
+            if camera:
+                self.zones_m = [self._on_floor(index, camera) for index in range(len(file.zones))]
+                self._floor = FloorGrid(camera.to_feet, file.image_size, self.zones_m)
+            self._zones = [self._place(index) for index in range(len(file.zones))]
+        except ValueError as error:
+            raise SceneError(f"{name}: {error}") from None
+
+    @property
+    def zone_names(self) -> list[str]:
+        return [zone.name for zone in self.file.zones]
+
+    def check_fits(self, width: int, height: int) -> None:
+        drawn_width, drawn_height = self.file.image_size
+        if abs(width * drawn_height / (height * drawn_width) - 1) > _ASPECT_TOLERANCE:
+            raise SceneError(
+                f"{self.name}: image_size is {drawn_width}×{drawn_height}, which is another "
+                f"aspect ratio than this picture's {width}×{height}"
+            )
+
+    def measure(self, estimate: Estimate) -> Survey:
+        self.check_fits(estimate.width, estimate.height)
+        if self._ignored:
+            kept = self._kept_cells(*estimate.density_map.shape)
+            estimate = replace(estimate, density_map=estimate.density_map * kept)
+        floor = FloorMap(self._floor, estimate.density_map) if self._floor else None
+        sums = PolygonSums(estimate.density_map, self.file.image_size)
+        return Survey(
+            estimate, tuple(_figures(z, sums, estimate, floor) for z in self._zones), floor
+        )
+
+    def _cells_not_ignored(self, rows: int, columns: int) -> Grid:
+        kept = np.ones((rows, columns), np.float32)
+        cells_per_px = np.array([columns, rows]) / self.file.image_size
+        for polygon in self._ignored:
+            cells = polygon * cells_per_px
+            left, top = np.clip(np.floor(cells.min(axis=0)), 0, (columns, rows)).astype(int)
+            right, bottom = np.clip(np.ceil(cells.max(axis=0)), 0, (columns, rows)).astype(int)
+            centres = (
+                np.stack(np.meshgrid(np.arange(left, right), np.arange(top, bottom)), -1) + 0.5
+            )
+            kept[top:bottom, left:right][contains(cells, centres)] = 0
+        return kept
+
+    def _on_floor(self, index: int, camera: Camera) -> Coordinates:
+        polygon_m = project(camera.to_floor, self.file.zones[index].polygon)
+        if np.isnan(polygon_m).any():
+            raise ValueError(f"zones[{index}].polygon: reaches past the horizon, off the floor")
+        return polygon_m
+
+    def _place(self, index: int) -> _PlacedZone:
+        zone, size = self.file.zones[index], self.file.image_size
+        if self.camera is None or self._floor is None:
+            polygon = np.array(zone.polygon)
+            if (polygon.min(axis=0) >= size).any() or (polygon.max(axis=0) <= 0).any():
+                raise ValueError(f"zones[{index}].polygon: lies outside image_size")
+            return _PlacedZone(zone, polygon, zone.area_m2, zone.area_m2)
+
+        polygon_m, to_heads = self.zones_m[index], np.linalg.inv(self.camera.to_feet)
+        corner = polygon_m.min(axis=0)
+        spots = corner + cell_centres(_ZONE_SAMPLES, _ZONE_SAMPLES, np.ptp(polygon_m, axis=0))
+        spots = spots[contains(polygon_m, spots)]
+        heads = project(to_heads, spots)
+        # Floor whose people cannot be seen is unknown, and must not thin out the density.
+        seen = ((heads >= 0) & (heads <= size)).all(axis=1)
+        for ignored in self._ignored:
+            seen &= ~contains(ignored, heads)
+        if not seen.any():
+            raise ValueError(
+                f"zones[{index}].polygon: the heads of people who stand there are out of the "
+                "picture, or ignored"
+            )
+        return _PlacedZone(
+            zone,
+            project_polygon(to_heads, polygon_m),
+            area(polygon_m),
+            area(polygon_m) * float(seen.mean()),
+            np.unique(self._floor.cell_numbers(spots)),
+        )
+
+
+SceneSource: TypeAlias = Scene | str | os.PathLike[str] | Mapping[str, object]
+
+
+def load_scene(source: SceneSource) -> Scene:
+    """Read a scene from its file, or from a dict with the same keys."""
+    if isinstance(source, Scene):
+        return source
+    if isinstance(source, Mapping):
+        return parse_scene(json.dumps(dict(source)).encode())
+    return parse_scene(read_settings(Path(source), SceneError), os.fspath(source))
+
+
+def parse_scene(content: bytes, name: str = "scene") -> Scene:
+    return Scene(parse_json(SceneFile, content, name, SceneError), name)
+
+
+def survey(estimate: Estimate, scene: Scene | None) -> Survey:
+    return scene.measure(estimate) if scene else Survey(estimate)
+
+
+def _camera(file: SceneFile) -> Camera | None:
+    if drone := file.drone:
+        return drone_camera(
+            file.image_size, drone.height_m, drone.horizontal_fov_deg, drone.head_height_m
+        )
+    if ground := file.ground:
+        points = np.array(ground.pixels), np.array(ground.metres)
+        return ground_camera(file.image_size, *points, ground.camera_height_m, ground.head_height_m)
+    return None
+
+
+def _figures(
+    placed: _PlacedZone, sums: PolygonSums, estimate: Estimate, floor: FloorMap | None
+) -> ZoneFigures:
+    count = sums.inside(placed.around_heads)
+    low, high = estimate.range_around(count)
+    per_m2, per_m2_low, per_m2_high = (
+        people / placed.seen_m2 if placed.seen_m2 and people is not None else None
+        for people in (count, low, high)
+    )
+    peak = None
+    if floor and per_m2 is not None:
+        # Smoothing spreads a zone narrower than the kernel, whose own mean is then the peak.
+        peak = max(per_m2, float(floor.per_m2.ravel()[placed.floor_cells].max()))
+    values = {"count": count, "per_m2": per_m2, "peak_per_m2": peak}
+    reached = [
+        level
+        for (measure, level), threshold in placed.zone.thresholds.items()
+        if (values[measure] or 0) >= threshold
+    ]
+    return ZoneFigures(
+        placed.zone.name,
+        count,
+        low,
+        high,
+        placed.area_m2,
+        placed.seen_m2,
+        per_m2,
+        per_m2_low,
+        per_m2_high,
+        peak,
+        max(reached, key=LEVELS.index, default=None),
+    )

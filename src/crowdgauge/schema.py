@@ -1,0 +1,50 @@
+"""What the files with a schema (models, recipes, scenes, cameras) have in common."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from crowdgauge.errors import CrowdgaugeError
+
+MAX_SETTINGS_BYTES = 4 * 1024**2
+
+
+class Schema(BaseModel):
+    """Refuses unknown keys, so that a misspelt setting is never silently left out."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+Parsed = TypeVar("Parsed", bound=Schema)
+
+
+def read_settings(path: Path, error_type: type[CrowdgaugeError]) -> bytes:
+    try:
+        if path.stat().st_size > MAX_SETTINGS_BYTES:
+            raise error_type(f"{path}: larger than the limit of 4 MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise error_type(f"{path}: {error.strerror}") from None
+
+
+def parse_json(
+    schema: type[Parsed], content: bytes, name: object, error_type: type[CrowdgaugeError]
+) -> Parsed:
+    try:
+        return schema.model_validate_json(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise error_type(f"{name}: not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        raise error_type(f"{name}: {describe_invalid(error)}") from None
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Name each wrong field and its fault, without repeating the value (it may be a secret)."""
+    faults = []
+    for fault in error.errors(include_url=False)[:5]:
+        field = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in fault["loc"])
+        cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        cause = cause.removeprefix("Value error, ")
+        faults.append(f"{field.lstrip('.')}: {cause}" if field else cause)
+    return "; ".join(faults)

@@ -1,0 +1,1 @@
+"""Labels into a model file. The only package that imports PyTorch."""

@@ -1,0 +1,43 @@
+"""Making a clean patch look like the footage that users have."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from crowdgauge.arrays import Rgb
+from crowdgauge.media.resize import resize_rgb
+from crowdgauge.training.recipe import PatchRecipe
+
+
+def augment(rgb: Rgb, recipe: PatchRecipe, head_px: float, rng: Generator) -> Rgb:
+    rgb = _recolour(rgb, rng)
+    if rng.random() < recipe.degraded_share:
+        rgb = _degrade(rgb, head_px, rng)
+    if rng.random() < recipe.grey_share:
+        rgb = cast(Rgb, cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB))
+    return rgb
+
+
+def _recolour(rgb: Rgb, rng: Generator) -> Rgb:
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.uniform(-0.25, 0.25))
+    levels = (levels - 0.5) * rng.uniform(0.8, 1.15) + 0.5 + rng.uniform(-0.06, 0.06)
+    table = np.clip(levels * rng.uniform(0.93, 1.07, 3) * 255, 0, 255).astype(np.uint8)
+    return cast(Rgb, cv2.LUT(rgb, table[None]))
+
+
+def _degrade(rgb: Rgb, head_px: float, rng: Generator) -> Rgb:
+    height, width = rgb.shape[:2]
+    # Heads must survive: a label on something invisible teaches the network to invent people.
+    coarseness = rng.uniform(1, np.clip(head_px / 6, 1.2, 3))
+    rgb = resize_rgb(rgb, round(width / coarseness), round(height / coarseness))
+    if rng.random() < 0.3:
+        rgb = cast(Rgb, cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.4, 0.9)))
+    if rng.random() < 0.35:
+        noise = rng.standard_normal(rgb.shape, np.float32) * rng.uniform(0, 5)
+        rgb = np.clip(rgb * np.float32(rng.uniform(0.25, 0.9)) + noise, 0, 255).astype(np.uint8)
+    if rng.random() < 0.7:
+        _, jpeg = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 85))])
+        rgb = cast(Rgb, cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    return resize_rgb(rgb, width, height)

@@ -1,0 +1,48 @@
+"""Checkpoints and float weights: tensors and one JSON record, never a pickle."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from crowdgauge.errors import TrainingError
+from crowdgauge.files import atomic_path
+from crowdgauge.training.recipe import Recipe
+
+CHECKPOINT_NAME = "checkpoint.safetensors"
+
+
+class RunState(BaseModel):
+    version: Literal[1] = 1
+    recipe: Recipe
+    seed: int
+    labels_sha256: str
+    parent_sha256: str | None = None
+    step: int = 0
+    seconds: float = 0.0
+
+
+def save_tensors(path: Path, tensors: dict[str, Tensor], state: RunState) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise TrainingError(f"{path}: not saved, as the weights are not finite. Lower the rates.")
+    with atomic_path(path) as scratch:
+        plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        save_file(plain, scratch, {"crowdgauge": state.model_dump_json()})
+
+
+def save_weights(path: Path, network: nn.Module, state: RunState) -> None:
+    """The finished weights, for fine-tuning. Kernels take half the room in 16 bits."""
+    weights = network.state_dict()
+    save_tensors(path, {k: v.half() if v.ndim > 1 else v for k, v in weights.items()}, state)
+
+
+def load_tensors(path: Path) -> tuple[dict[str, Tensor], RunState]:
+    try:
+        with safe_open(path, "pt") as file:
+            state = RunState.model_validate_json((file.metadata() or {}).get("crowdgauge", ""))
+            return {name: file.get_tensor(name) for name in file.keys()}, state  # noqa: SIM118
+    except (OSError, SafetensorError, ValidationError) as error:
+        raise TrainingError(f"{path}: not weights that this crowdgauge can read: {error}") from None

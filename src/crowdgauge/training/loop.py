@@ -1,0 +1,131 @@
+"""The training loop that every recipe shares."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import nn
+from torch.utils.tensorboard import SummaryWriter
+
+from crowdgauge.datasets.samples import Sample
+from crowdgauge.errors import TrainingError
+from crowdgauge.training.checkpoint import CHECKPOINT_NAME, RunState, save_tensors
+from crowdgauge.training.losses import Batch
+from crowdgauge.training.networks import normalise
+from crowdgauge.training.patches import PatchSource
+from crowdgauge.training.photo_cache import PhotoCache
+from crowdgauge.training.trainer import Trainer
+
+_CHECKPOINT_EVERY_S = 60
+_CHECKS_PER_RUN = 5
+_PHOTOS_PER_CHECK = 24
+_MOST_FAILED_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A run ends at whichever limit comes first."""
+
+    steps: int | None = None
+    minutes: float | None = None
+
+    def progress(self, state: RunState) -> float:
+        by_steps = state.step / self.steps if self.steps else 0.0
+        by_time = state.seconds / (60 * self.minutes) if self.minutes else 0.0
+        return min(1.0, max(by_steps, by_time))
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    fraction: float
+    loss: float
+    validation_mae: float | None
+
+
+def run_loop(
+    trainer: Trainer,
+    accelerator: Accelerator,
+    state: RunState,
+    training: Sequence[Sample],
+    validation: Sequence[Sample],
+    budget: Budget,
+    out_dir: Path,
+    report: Callable[[Progress], None],
+) -> None:
+    """Train until the budget is spent, advancing `state` and saving checkpoints on the way."""
+    patches = PatchSource(training, state.recipe)
+    leader = accelerator.is_main_process
+    log = SummaryWriter(out_dir / "tensorboard", purge_step=state.step) if leader else None
+    started, saved_at = time.monotonic() - state.seconds, state.seconds
+    progress, failed_steps = budget.progress(state), 0
+    validation_mae = None
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool, _without_denormals():
+        while progress < 1:
+            batch = _draw_batch(patches, state, progress, accelerator.process_index, pool)
+            loss = trainer.step(batch, state.step, progress)
+            failed_steps = failed_steps + 1 if math.isnan(loss) else 0
+            if failed_steps > _MOST_FAILED_STEPS:
+                raise TrainingError(f"{out_dir}: the loss is no longer finite. Lower the rates.")
+            state.step += 1
+            # Every process must stop at the same step, so they share one clock.
+            elapsed = torch.tensor([time.monotonic() - started], device=accelerator.device)
+            state.seconds = float(accelerator.gather(elapsed)[0])
+            earlier, progress = progress, budget.progress(state)
+            if log is None:
+                continue
+            log.add_scalar("loss", loss, state.step)
+            if progress == 1 or state.seconds - saved_at > _CHECKPOINT_EVERY_S:
+                save_tensors(out_dir / CHECKPOINT_NAME, trainer.state(), state)
+                saved_at = state.seconds
+            check_due = int(progress * _CHECKS_PER_RUN) > int(earlier * _CHECKS_PER_RUN)
+            if validation and check_due and progress < 1:
+                validation_mae = _quick_mae(trainer.averaged, validation, accelerator.device)
+                log.add_scalar("validation_mae", validation_mae, state.step)
+            report(Progress(state.step, progress, loss, validation_mae))
+    if log is not None:
+        log.close()
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Empty parts of a picture give vanishing gradients, which a CPU multiplies very slowly."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def _draw_batch(
+    patches: PatchSource, state: RunState, progress: float, rank: int, pool: ThreadPoolExecutor
+) -> Batch:
+    recipe, schedule = state.recipe.patches, state.recipe.schedule
+    size_px, count = recipe.size_px, recipe.per_step
+    if progress >= schedule.settle_from:
+        size_px, count = schedule.settle_size_px, schedule.settle_per_step
+    # Seeding each patch by its place makes a resumed run identical to an unbroken one.
+    seeds = [(state.seed, state.step, rank, index) for index in range(count)]
+    drawn = pool.map(partial(patches.draw, size_px), seeds)
+    return Batch(*(torch.from_numpy(np.stack(field)) for field in zip(*drawn, strict=True)))
+
+
+@torch.no_grad()
+def _quick_mae(network: nn.Module, validation: Sequence[Sample], device: torch.device) -> float:
+    """A sign of progress: the bare network on a few photos. The exported file is scored in full."""
+    photos = PhotoCache(longest_side_px=2048, capacity_bytes=0)
+    errors = []
+    for sample in validation[:: math.ceil(len(validation) / _PHOTOS_PER_CHECK)]:
+        rgb = photos.get(sample).rgb
+        padding = [(0, -length % 32) for length in rgb.shape[:2]] + [(0, 0)]
+        pixels = normalise(torch.from_numpy(np.pad(rgb, padding))[None].to(device))
+        errors.append(abs(float(network(pixels).density.sum()) - len(sample.points_xy)))
+    return float(np.mean(errors))

@@ -1,0 +1,154 @@
+"""Random training patches with their targets, made on the fly."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from crowdgauge.arrays import Floats, Grid, Points, Rgb
+from crowdgauge.datasets.samples import Sample
+from crowdgauge.datasets.targets import LONE_HEAD_SPACING_PX, density_target
+from crowdgauge.media.resize import resize_rgb
+from crowdgauge.training.augment import augment
+from crowdgauge.training.networks import DENSITY_STRIDE, HEAD_SIZE_STRIDE
+from crowdgauge.training.photo_cache import LabelledPhoto, PhotoCache
+from crowdgauge.training.recipe import Recipe
+
+# The counter's first look at a picture can be at any of these zooms.
+_ANY_ZOOM = (0.1, 4.0)
+_USUAL_ZOOM_LIMITS = (0.4, 2.4)
+_SMALLEST_COUNTABLE_HEAD_PX = 6.0
+_FEWEST_HEADS_FOR_SIZES = 8
+
+
+class Patch(NamedTuple):
+    rgb: Rgb
+    density: Grid
+    density_weight: np.float32
+    log2_head_px: Grid
+    head_size_weight: Grid
+
+
+@dataclass(frozen=True)
+class _Window:
+    """A part of a photo, as (x, y) pairs. It is repeated if it is too small to fill the patch."""
+
+    corner: Floats
+    extent: Floats
+    zoomed_extent: Floats
+
+    @property
+    def zoom(self) -> Floats:
+        return self.zoomed_extent / self.extent
+
+
+class PatchSource:
+    def __init__(self, samples: Sequence[Sample], recipe: Recipe) -> None:
+        self._samples = samples
+        self._recipe = recipe
+        self._odds = _sampling_odds(samples, recipe.patches.empty_share)
+        self._cache = PhotoCache(recipe.patches.longest_side_px)
+
+    def draw(self, size_px: int, seed: Sequence[int]) -> Patch:
+        rng = np.random.default_rng(seed)
+        photo = self._cache.get(self._samples[rng.choice(len(self._samples), p=self._odds)])
+        window = self._choose_window(photo, size_px, rng)
+        points, heads = _heads_in(photo, window, size_px)
+        zoom = float(window.zoom.mean())
+        head_px = photo.head_px[heads] * zoom
+        typical_px = float(np.median(head_px)) if len(heads) else LONE_HEAD_SPACING_PX
+
+        target = self._recipe.target
+        widths = head_px if target.width_from == "head-size" else photo.spacing_px[heads] * zoom
+        sigmas = np.clip(target.sigma_factor * widths, *target.sigma_px)
+        rgb = augment(_pixels_in(photo, window, size_px), self._recipe.patches, typical_px, rng)
+        maps = [
+            density_target(points, sigmas, size_px, size_px, DENSITY_STRIDE),
+            *_head_size_target(photo, window, size_px),
+        ]
+        if rng.random() < 0.5:
+            rgb, maps = rgb[:, ::-1], [grid[:, ::-1] for grid in maps]
+        # Thousands of specks in one shrunken patch would drown out every countable head.
+        weight = min(1.0, typical_px / _SMALLEST_COUNTABLE_HEAD_PX, max(zoom, 0.1) * 2) ** 2
+        return Patch(rgb, maps[0], np.float32(weight), maps[1], maps[2])
+
+    def _choose_window(self, photo: LabelledPhoto, size_px: int, rng: Generator) -> _Window:
+        recipe = self._recipe.patches
+        photo_size = np.array(photo.rgb.shape[1::-1], np.float32)
+        anchor = rng.random(2) * photo_size
+        has_heads = len(photo.points_xy) > 0
+        if has_heads and rng.random() < recipe.on_head_share:
+            anchor = rng.choice(photo.points_xy)
+
+        zoom = _log_uniform(recipe.zoom, rng)
+        if rng.random() < recipe.any_zoom_share:
+            zoom = _log_uniform(_ANY_ZOOM, rng)
+        elif has_heads and recipe.typical_head_px:
+            # The counter enlarges small heads and shrinks large ones, so training leans that way.
+            head_px = photo.head_px[photo.heads.query(anchor)[1]]
+            zoom = np.clip(zoom * math.sqrt(recipe.typical_head_px / head_px), *_USUAL_ZOOM_LIMITS)
+
+        wanted = round(size_px / zoom)
+        extent = np.minimum(wanted, photo_size)
+        corner = np.clip(
+            np.floor(anchor - rng.uniform(0.1, 0.9, 2) * extent), 0, photo_size - extent
+        )
+        return _Window(corner, extent, np.maximum(np.round(extent * size_px / wanted), 1))
+
+
+def _sampling_odds(samples: Sequence[Sample], empty_share: float) -> Floats:
+    """Crowded photos hold more to learn, so they are drawn more often."""
+    odds = np.sqrt([len(sample.points_xy) for sample in samples])
+    empty = odds == 0
+    if empty.all():
+        odds[:] = 1
+    elif empty.any():
+        odds *= (1 - empty_share) / odds.sum()
+        odds[empty] = empty_share / empty.sum()
+    return np.asarray(odds / odds.sum())
+
+
+def _log_uniform(limits: tuple[float, float], rng: Generator) -> float:
+    return math.exp(rng.uniform(*np.log(limits)))
+
+
+def _pixels_in(photo: LabelledPhoto, window: _Window, size_px: int) -> Rgb:
+    (left, top), (right, bottom) = (
+        window.corner.astype(int),
+        (window.corner + window.extent).astype(int),
+    )
+    width, height = map(int, window.zoomed_extent)
+    rgb = resize_rgb(photo.rgb[top:bottom, left:right], width, height)
+    return np.pad(rgb, ((0, size_px - height), (0, size_px - width), (0, 0)), mode="wrap")
+
+
+def _heads_in(
+    photo: LabelledPhoto, window: _Window, size_px: int
+) -> tuple[Points, np.typing.NDArray[np.intp]]:
+    """The heads' positions in the patch, and their indices in the photo."""
+    offsets = photo.points_xy - window.corner
+    heads = np.flatnonzero(((offsets >= 0) & (offsets < window.extent)).all(axis=1))
+    starts = np.meshgrid(*(np.arange(0, size_px, step) for step in window.zoomed_extent))
+    repeats = np.stack(starts, axis=-1).reshape(-1, 1, 2)
+    points = (offsets[heads] * window.zoom + repeats).reshape(-1, 2).astype(np.float32)
+    inside = (points < size_px).all(axis=1)
+    return points[inside], np.tile(heads, len(repeats))[inside]
+
+
+def _head_size_target(photo: LabelledPhoto, window: _Window, size_px: int) -> tuple[Grid, Grid]:
+    """The size that a head would have in each cell, and how far to trust it."""
+    centres = np.arange(HEAD_SIZE_STRIDE / 2, size_px, HEAD_SIZE_STRIDE)
+    if len(photo.points_xy) < _FEWEST_HEADS_FOR_SIZES:
+        nothing = np.zeros((len(centres), len(centres)), np.float32)
+        return nothing, nothing
+    cells = np.stack(np.meshgrid(centres, centres), axis=-1)
+    distances, nearest = photo.heads.query(
+        cells % window.zoomed_extent / window.zoom + window.corner
+    )
+    head_px, zoom = photo.head_px[nearest], window.zoom.mean()
+    near_a_head = distances < np.maximum(2 * head_px, HEAD_SIZE_STRIDE / zoom)
+    weight = np.where(near_a_head, 1.0, 0.15)
+    return np.log2(head_px * zoom).astype(np.float32), weight.astype(np.float32)

@@ -1,0 +1,131 @@
+"""Recipes: everything that differs between one kind of model and another."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
+
+from crowdgauge.errors import TrainingError
+from crowdgauge.schema import Schema, describe_invalid
+
+RECIPE_FOLDER = Path(__file__).parent / "recipes"
+
+
+class NetworkRecipe(Schema):
+    kind: Literal["fused", "deep-fusion"] = "fused"
+    backbone: str
+    pretrained: bool = True
+    strides: tuple[Literal[4, 8, 16, 32], ...] = Field(default=(8, 16), min_length=1)
+    channels: int = Field(default=64, ge=8)
+    dropped_blocks: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _levels_can_be_fused(self) -> Self:
+        doubling = tuple(self.strides[0] << step for step in range(len(self.strides)))
+        if self.kind == "deep-fusion" and self.strides not in ((4, 8, 16), (16,)):
+            raise ValueError("strides must be [4, 8, 16], or [16] for the last level alone")
+        if self.strides != doubling or self.strides[0] > 16:
+            raise ValueError("strides must start at 4, 8 or 16 and double each time")
+        return self
+
+
+class TargetRecipe(Schema):
+    width_from: Literal["head-size", "neighbours"] = "head-size"
+    sigma_factor: float = Field(default=0.22, gt=0)
+    sigma_px: tuple[PositiveFloat, PositiveFloat] = (2.0, 10.0)
+
+
+class PatchRecipe(Schema):
+    size_px: int = Field(default=256, ge=64, multiple_of=32)
+    per_step: int = Field(default=8, ge=1)
+    longest_side_px: int = Field(default=4096, ge=64)
+    zoom: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.6)
+    typical_head_px: float = Field(default=14.0, ge=0)
+    any_zoom_share: float = Field(default=0.14, ge=0, le=1)
+    on_head_share: float = Field(default=0.5, ge=0, le=1)
+    empty_share: float = Field(default=0.08, ge=0, le=1)
+    grey_share: float = Field(default=0.1, ge=0, le=1)
+    degraded_share: float = Field(default=0.25, ge=0, le=1)
+
+
+class LossRecipe(Schema):
+    kind: Literal["poisson", "euclidean"] = "poisson"
+    block_weights: dict[Annotated[int, Field(ge=4, le=256)], float] = Field(
+        default={32: 0.5, 128: 0.5}
+    )
+    patch_weight: float = Field(default=0.25, ge=0)
+    head_size_weight: float = Field(default=20.0, ge=0)
+
+
+class ScheduleRecipe(Schema):
+    steps: int = Field(ge=1)
+    backbone_rate: float = Field(gt=0)
+    decoder_rate: float = Field(gt=0)
+    rate_factor: float = Field(default=1.0, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    frozen: tuple[str, ...] = ()
+    settle_from: float = Field(default=0.65, ge=0, le=1)
+    settle_size_px: int = Field(default=384, ge=64, multiple_of=32)
+    settle_per_step: int = Field(default=4, ge=1)
+
+
+class ExportRecipe(Schema):
+    precision: Literal["int8", "int8-matmul", "float"] = "int8"
+    tile_px: int = Field(default=1536, ge=128, multiple_of=32)
+    longest_side_px: int | None = Field(default=None, ge=64)
+
+
+class Recipe(Schema):
+    version: Literal[1] = 1
+    name: str
+    network: NetworkRecipe
+    target: TargetRecipe = TargetRecipe()
+    patches: PatchRecipe = PatchRecipe()
+    loss: LossRecipe = LossRecipe()
+    schedule: ScheduleRecipe
+    export: ExportRecipe = ExportRecipe()
+
+    def learning_settings(self) -> dict[str, Any]:
+        """What must stay the same for a run to be taken up again."""
+        return self.model_dump(exclude={"name": True, "export": True, "schedule": {"steps"}})
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in RECIPE_FOLDER.glob("*.toml"))
+
+
+def load_recipe(name_or_path: str | Path, parent: Recipe | None = None) -> Recipe:
+    """Read a shipped recipe or a TOML file. What it leaves out comes from `parent`."""
+    settings = _merge(parent.model_dump() if parent else {}, _read(name_or_path))
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        hint = "" if "network" in settings else ". This recipe needs a model to start from."
+        raise TrainingError(f"{name_or_path}: {describe_invalid(error)}{hint}") from None
+
+
+def _read(name_or_path: str | Path) -> dict[str, Any]:
+    shipped = shipped_recipes()
+    path = RECIPE_FOLDER / f"{name_or_path}.toml" if name_or_path in shipped else Path(name_or_path)
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        choices = f"Use a TOML file or one of {', '.join(shipped)}."
+        raise TrainingError(f"{path}: {error.strerror}. {choices}") from None
+    except (ValueError, RecursionError) as error:
+        raise TrainingError(f"{path}: not valid TOML: {error}") from None
+    base = settings.pop("extends", None)
+    if base is not None and base not in shipped:
+        raise TrainingError(f"{path}: extends must be one of {', '.join(shipped)}")
+    return _merge(_read(base) if base else {}, {"name": path.stem} | settings)
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Change single keys in each section. A table inside a section is replaced whole."""
+    sections = {
+        key: base[key] | value
+        for key, value in changes.items()
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+    }
+    return base | changes | sections

@@ -1,0 +1,94 @@
+"""Counting an uploaded photo. Nothing of it outlives the request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Depends, File, Form, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse, Response
+
+from crowdgauge.arrays import Rgb
+from crowdgauge.counting.counter import SCALE_LIMITS, CrowdCounter
+from crowdgauge.errors import SceneError
+from crowdgauge.jobs.photo_task import PhotoTask
+from crowdgauge.media.photos import declared_pixels
+from crowdgauge.reporting.overlay import jpeg
+from crowdgauge.reporting.rows import Row
+from crowdgauge.scene.figures import Survey
+from crowdgauge.scene.scene import parse_scene
+from crowdgauge.schema import MAX_SETTINGS_BYTES
+from crowdgauge.web.counters import Counters
+from crowdgauge.web.preview import photo_layers, survey_layers
+from crowdgauge.web.schemas import UPLOAD_REFUSALS, CountRow
+
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class _Upload:
+    image: Annotated[UploadFile, File(description="The photo")]
+    scene: Annotated[UploadFile | str | None, Form(description="A scene file, or its JSON")] = None
+    model: Annotated[str | None, Form(description="One of /v1/models")] = None
+    points: Annotated[bool, Form(description="Add each head's position")] = False
+    scale: Annotated[float | None, Form(ge=SCALE_LIMITS[0], le=SCALE_LIMITS[1])] = None
+
+    def scene_text(self) -> bytes:
+        if self.scene is None or isinstance(self.scene, str):
+            return (self.scene or "").encode(errors="replace")
+        text = self.scene.file.read(MAX_SETTINGS_BYTES + 1)
+        if len(text) > MAX_SETTINGS_BYTES:
+            raise SceneError("scene: larger than the limit of 4 MiB")
+        return text
+
+
+_UploadForm = Annotated[_Upload, Depends()]
+
+
+def count_routes(counters: Counters) -> APIRouter:
+    router = APIRouter(prefix="/v1")
+
+    async def count_then(
+        upload: _Upload, answer: Callable[[PhotoTask, Rgb, Survey, Row], Answer]
+    ) -> Answer:
+        name = upload.image.filename or "image"
+        # Bad photos are refused before they queue, and good ones wait on disk, not in memory.
+        pixels = await run_in_threadpool(declared_pixels, upload.image.file, name)
+
+        def job(counter: CrowdCounter) -> Answer:
+            scene = parse_scene(text) if (text := upload.scene_text()) else None
+            task = PhotoTask(counter, scene, upload.points, upload.scale)
+            upload.image.file.seek(0)
+            content = upload.image.file.read()
+            rgb, survey = task.survey(name, content)
+            return answer(task, rgb, survey, task.row(name, content, survey))
+
+        return await counters.run(upload.model, pixels, job)
+
+    @router.get("/models")
+    async def models() -> list[str]:
+        """The models that a request may name, the default first."""
+        return counters.names
+
+    @router.post("/count", response_model=CountRow, responses=UPLOAD_REFUSALS)
+    async def count(upload: _UploadForm) -> Response:
+        """Count the people in one photo."""
+        return await count_then(upload, lambda task, rgb, survey, row: JSONResponse(row))
+
+    @router.post("/overlay", response_class=Response, responses=UPLOAD_REFUSALS)
+    async def overlay(upload: _UploadForm) -> Response:
+        """The photo with its heat map, legend and count, as a JPEG."""
+        picture = await count_then(
+            upload, lambda task, rgb, survey, _: jpeg(task.overlay(rgb, survey))
+        )
+        return Response(picture, media_type="image/jpeg")
+
+    @router.post("/preview", include_in_schema=False)
+    async def preview(upload: _UploadForm, with_photo: bool = False) -> Response:
+        def answer(task: PhotoTask, rgb: Rgb, survey: Survey, row: Row) -> Response:
+            photo = photo_layers(rgb) if with_photo else {}
+            return JSONResponse({"row": row, **survey_layers(survey, task.scene), **photo})
+
+        return await count_then(upload, answer)
+
+    return router

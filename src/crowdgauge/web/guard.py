@@ -1,0 +1,130 @@
+"""What every request must pass before any of its body is read."""
+
+import asyncio
+import ipaddress
+import secrets
+import socket
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crowdgauge.counting.runtime import core_count
+
+MAX_UPLOAD_BYTES = 200 * 1024**2
+MAX_UPLOADS_AT_ONCE = max(16, 4 * core_count())
+_UPLOAD_TIMEOUT_S = 120
+_PRIVATE_PATHS = ("/v1/", "/metrics")
+_TOO_LARGE = f"the upload is larger than the limit of {MAX_UPLOAD_BYTES // 1024**2} MiB"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+@dataclass(frozen=True)
+class Access:
+    token: str | None = None
+    bound_to: str = "127.0.0.1"
+    other_names: tuple[str, ...] = ()
+
+    def knows(self, host_header: str) -> bool:
+        """An unknown name may be another site's, pointed at this machine to read its answers."""
+        try:
+            host = urlsplit(f"//{host_header}").hostname or ""
+        except ValueError:
+            return False
+        if is_loopback(host) or host in map(str.lower, self.other_names):
+            return True
+        own_names = self.bound_to.lower(), socket.gethostname().lower()
+        return not is_loopback(self.bound_to) and (bool(_address(host)) or host in own_names)
+
+    def admits(self, authorization: str) -> bool:
+        scheme, _, token = authorization.partition(" ")
+        return not self.token or (
+            scheme.lower() == "bearer"
+            and secrets.compare_digest(token.encode("latin-1"), self.token.encode())
+        )
+
+
+def error_response(status: int, message: str) -> JSONResponse:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status)
+    return JSONResponse({"error": message}, status, headers)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+        self._uploads = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        if refusal := self._refusal(scope):
+            return await error_response(*refusal)(scope, receive, send_with_headers)
+        if scope["method"] != "POST":
+            return await self._app(scope, receive, send_with_headers)
+        self._uploads += 1
+        try:
+            await self._app(scope, _bounded(receive), send_with_headers)
+        finally:
+            self._uploads -= 1
+
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not self._access.knows(host):
+            return 400, "the Host header names another machine; see --allow-host"
+        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            return 403, "requests from other sites' pages are refused"
+        is_private = scope["path"].startswith(_PRIVATE_PATHS)
+        if is_private and not self._access.admits(headers.get("authorization", "")):
+            return 401, "send the token, as `Authorization: Bearer TOKEN`"
+        if int(headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
+            return 413, _TOO_LARGE
+        if scope["method"] == "POST" and self._uploads >= MAX_UPLOADS_AT_ONCE:
+            return 429, "the service is busy; try again in a second"
+        return None
+
+
+def _bounded(receive: Receive) -> Receive:
+    """For bodies that declare no length, and senders that never finish."""
+    deadline, size = asyncio.get_running_loop().time() + _UPLOAD_TIMEOUT_S, 0
+
+    async def receive_within_limits() -> Message:
+        nonlocal size
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, f"the upload took over {_UPLOAD_TIMEOUT_S} s") from None
+        size += len(message.get("body", b""))
+        if size > MAX_UPLOAD_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        return message
+
+    return receive_within_limits

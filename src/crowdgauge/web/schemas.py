@@ -1,0 +1,42 @@
+"""The shapes of answers, for the OpenAPI document."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from crowdgauge.scene.figures import ZoneFigures
+
+
+class CountRow(BaseModel):
+    """The same row as `crowdgauge count --format json` gives."""
+
+    model_config = ConfigDict(extra="allow")
+
+    source: str
+    width: int
+    height: int
+    model: str
+    count: float
+    low: float | None = Field(description="The 90% range; null for an uncalibrated model")
+    high: float | None
+    scale: float
+    heads_too_small: bool
+    points: list[tuple[float, float]] | None = None
+    zones: list[ZoneFigures] | None = None
+    photo_sha256: str
+    model_sha256: str
+
+
+class Refusal(BaseModel):
+    error: str
+
+
+UPLOAD_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Refusal, "description": description}
+    for status, description in {
+        401: "The token is missing or wrong",
+        413: "The upload is too large",
+        422: "The photo, scene or a field cannot be used",
+        429: "Too many uploads at once",
+    }.items()
+}

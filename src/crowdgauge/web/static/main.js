@@ -1,0 +1,44 @@
+import { getJson } from "./api.js";
+import { addPhotos } from "./count.js";
+import { byId, html, show, toast } from "./dom.js";
+import { watchCameras } from "./live.js";
+import { openScenePhoto } from "./scene.js";
+
+const PAGES = ["count", "scene", "live"];
+const currentPage = () => PAGES.find((page) => location.hash === `#${page}`) ?? PAGES[0];
+
+function showPage() {
+  for (const page of PAGES) {
+    byId(page).hidden = page !== currentPage();
+    document.querySelector(`nav a[href="#${page}"]`).ariaCurrent = byId(page).hidden
+      ? null
+      : "page";
+  }
+  scrollTo(0, 0);
+}
+
+function takeDrop(event) {
+  event.preventDefault();
+  document.body.classList.toggle("dropping", event.type === "dragover");
+  const files = [...event.dataTransfer.files];
+  if (event.type !== "drop" || !files.length) return;
+  if (currentPage() === "scene") return openScenePhoto(files[0]);
+  location.hash = "count";
+  addPhotos(files);
+}
+
+addEventListener("hashchange", showPage);
+for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, takeDrop);
+for (const button of document.querySelectorAll("[data-pick]")) {
+  button.onclick = () => byId(button.dataset.pick).click();
+}
+showPage();
+getJson("v1/models").then(
+  (names) =>
+    show(
+      byId("model"),
+      names.map((name) => html("option", {}, name)),
+    ),
+  toast,
+);
+watchCameras();
