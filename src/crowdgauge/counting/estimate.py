@@ -6,7 +6,7 @@ from functools import cached_property
 from crowdgauge.arrays import Grid, Points
 from crowdgauge.counting.grids import total
 from crowdgauge.counting.points import head_points
-from crowdgauge.counting.ranges import RangeCalibration
+from crowdgauge.counting.ranges import USUAL_DOUBT, RangeCalibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Estimate:
     """The working scale: 0.5 means that the typical person was counted at half size."""
     heads_too_small: bool = False
     """Many heads are too small to tell apart, so expect an undercount."""
-    doubt: float = 0.0
+    doubt: float = USUAL_DOUBT
     """From 0 to 1: how unsure the model was of what it counted. It widens the range."""
     calibration: RangeCalibration | None = field(default=None, repr=False)
 

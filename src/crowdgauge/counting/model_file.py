@@ -19,9 +19,9 @@ class HeadSizeInfo(Schema):
     """How to read the head-size output. Sizes are in pixels at the working scale."""
 
     stride: int = Field(ge=1)
-    shrink_above_px: float = Field(default=48, gt=0)
-    refine_below_px: float = Field(default=14, gt=0)
-    enlarge_below_px: float = Field(default=7, gt=0)
+    shrink_above_px: float = Field(default=30, gt=0)
+    refine_below_px: float = Field(default=11, gt=0)
+    enlarge_below_px: float = Field(default=6, gt=0)
     too_small_px: float = Field(default=4, gt=0)
 
 

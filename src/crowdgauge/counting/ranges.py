@@ -7,6 +7,7 @@ from pydantic import Field
 from crowdgauge.schema import Schema
 
 COVERAGE = 0.9
+USUAL_DOUBT = 0.5
 
 
 class RangeCalibration(Schema):
@@ -20,4 +21,5 @@ class RangeCalibration(Schema):
 
 
 def spread(count: float, doubt: float) -> float:
-    return (math.sqrt(count + 1) + 0.1 * count) * (1 + doubt)
+    """The size of error to expect: chance, which averages out, and doubt, which does not."""
+    return 0.5 * math.sqrt(count + 1) + count * doubt**3

@@ -4,19 +4,17 @@ import itertools
 import math
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.counting.runtime import Maps, Network
-from crowdgauge.media.resize import resize_rgb
+from crowdgauge.media.resize import extend_rgb, resize_rgb
 
 # Context that is read around a tile and thrown away, so that no seam shows.
 _TILE_HALO_PX = 96
 # Less is needed around a wanted part, whose weight fades out towards its edge anyway.
 _PART_HALO_PX = 32
-_PADDING_RGB = (124, 116, 104)
 
 _Span = tuple[int, int]
 
@@ -92,8 +90,4 @@ def _cut(rgb: Rgb, rows: _Span, columns: _Span, enlargement: int) -> Rgb:
     part = rgb[tuple(slice(a // enlargement, b // enlargement) for a, b in (rows, columns))]
     part = resize_rgb(part, part.shape[1] * enlargement, part.shape[0] * enlargement)
     below, beside = rows[1] - rows[0] - part.shape[0], columns[1] - columns[0] - part.shape[1]
-    if below or beside:
-        return np.asarray(
-            cv2.copyMakeBorder(part, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=_PADDING_RGB)
-        )
-    return part
+    return extend_rgb(part, below, beside)

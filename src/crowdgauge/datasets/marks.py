@@ -58,11 +58,13 @@ def add_marked_photos(dataset: Dataset, photos: list[MarkedPhoto]) -> Dataset:
     ranks = {kind: _rank(*kind) for kind in kinds}
     best = min(ranks.values(), default=0)
     used = {kind for kind, rank in ranks.items() if rank == best < _NOT_A_HEAD}
+    is_named = any(_names_a_person(label) for label, _ in used)
     has_bodies = False
     for photo in photos:
         heads = [mark for mark in photo.marks if (mark.label, mark.size is None) in used]
-        if not heads and any(_names_a_person(mark.label) for mark in photo.marks):
-            dataset.note_unlabelled(photo.image_path, "its people are marked unlike the others")
+        # Only marks that are clearly of other things, such as cars, leave a photo empty.
+        if not heads and any(_names_a_person(m.label) or not is_named for m in photo.marks):
+            dataset.note_unlabelled(photo.image_path, "it has marks, but none that is a head")
             continue
         has_bodies = has_bodies or any(mark.is_body for mark in heads)
         points = as_points([mark.head_xy for mark in heads], photo.image_path)

@@ -86,11 +86,11 @@ def _draw_scene(
 ) -> None:
     def outline(polygon: list[tuple[float, float]], colour: tuple[int, int, int]) -> list[float]:
         corners = np.array([*polygon, polygon[0]]) * zoom
-        draw.line(corners.ravel().tolist(), colour, max(1, round(unit / 5)), "curve")
+        draw.line(corners.ravel().tolist(), colour, max(2, round(unit / 5)), "curve")
         return list(corners[1:].mean(axis=0))
 
     def label(at: list[float], text: str, colour: tuple[int, int, int]) -> None:
-        font, stroke = _font(1.7 * unit), max(1, round(unit / 5))
+        font, stroke = _font(max(18, 1.7 * unit)), max(2, round(unit / 5))
         draw.text(
             (at[0], at[1]), text, colour, font, "mm", stroke_width=stroke, stroke_fill="black"
         )

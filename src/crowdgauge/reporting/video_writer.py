@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -9,7 +10,7 @@ from av.video.stream import VideoStream
 from PIL import Image, ImageOps
 
 from crowdgauge.errors import VideoError
-from crowdgauge.media.frames import describe_failure
+from crowdgauge.files import append_whole
 
 _TIME_BASE = Fraction(1, 1000)
 # Self-contained fragments, each flushed, need no index at the end of the file.
@@ -20,7 +21,11 @@ _ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "25", "g": "50"
 class VideoWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._container = av.open(f"file:{path}", "w", "mp4", container_options=_MUXER)
+        self._file = path.open("xb")
+        # Fragments pass through memory, so that each reaches the disk whole or not at all.
+        self._fragments: list[bytes] = []
+        sink = SimpleNamespace(write=self._fragments.append)
+        self._container = av.open(sink, "w", "mp4", container_options=_MUXER)
         self._stream: VideoStream | None = None
         self._last_tick = -1
 
@@ -36,15 +41,19 @@ class VideoWriter:
         frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
         self._last_tick = max(self._last_tick + 1, round(time_s / _TIME_BASE))
         frame.pts, frame.time_base = self._last_tick, _TIME_BASE
-        try:
-            self._container.mux(self._stream.encode(frame))
-        except (av.FFmpegError, OSError) as error:
-            raise VideoError(f"{self._path}: {describe_failure(error)}") from None
+        self._container.mux(self._stream.encode(frame))
+        self._store()
 
     def close(self) -> None:
-        try:
+        with self._file:
             with self._container:
                 if self._stream is not None:
                     self._container.mux(self._stream.encode())
-        except (av.FFmpegError, OSError) as error:
-            raise VideoError(f"{self._path}: {describe_failure(error)}") from None
+            self._store()
+
+    def _store(self) -> None:
+        try:
+            append_whole(self._file.fileno(), b"".join(self._fragments))
+        except OSError as error:
+            raise VideoError(f"{self._path}: {error.strerror}") from None
+        self._fragments.clear()

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from crowdgauge.errors import TrainingError
-from crowdgauge.files import atomic_path
+from crowdgauge.files import write_atomically
 from crowdgauge.training.recipe import Recipe
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
@@ -28,9 +28,8 @@ class RunState(BaseModel):
 def save_tensors(path: Path, tensors: dict[str, Tensor], state: RunState) -> None:
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise TrainingError(f"{path}: not saved, as the weights are not finite. Lower the rates.")
-    with atomic_path(path) as scratch:
-        plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        save_file(plain, scratch, {"crowdgauge": state.model_dump_json()})
+    plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    write_atomically(path, save(plain, {"crowdgauge": state.model_dump_json()}))
 
 
 def save_weights(path: Path, network: nn.Module, state: RunState) -> None:

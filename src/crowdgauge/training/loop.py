@@ -17,6 +17,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.errors import TrainingError
+from crowdgauge.media.resize import extend_rgb
 from crowdgauge.training.checkpoint import CHECKPOINT_NAME, RunState, save_tensors
 from crowdgauge.training.losses import Batch
 from crowdgauge.training.networks import normalise
@@ -26,7 +27,7 @@ from crowdgauge.training.trainer import Trainer
 
 _CHECKPOINT_EVERY_S = 60
 _CHECKS_PER_RUN = 5
-_PHOTOS_PER_CHECK = 24
+_PHOTOS_PER_CHECK = 12
 _MOST_FAILED_STEPS = 20
 
 
@@ -83,10 +84,10 @@ def run_loop(
             if log is None:
                 continue
             log.add_scalar("loss", loss, state.step)
-            if progress == 1 or state.seconds - saved_at > _CHECKPOINT_EVERY_S:
+            check_due = int(progress * _CHECKS_PER_RUN) > int(earlier * _CHECKS_PER_RUN)
+            if check_due or state.seconds - saved_at > _CHECKPOINT_EVERY_S:
                 save_tensors(out_dir / CHECKPOINT_NAME, trainer.state(), state)
                 saved_at = state.seconds
-            check_due = int(progress * _CHECKS_PER_RUN) > int(earlier * _CHECKS_PER_RUN)
             if validation and check_due and progress < 1:
                 validation_mae = _quick_mae(trainer.averaged, validation, accelerator.device)
                 log.add_scalar("validation_mae", validation_mae, state.step)
@@ -125,7 +126,7 @@ def _quick_mae(network: nn.Module, validation: Sequence[Sample], device: torch.d
     errors = []
     for sample in validation[:: math.ceil(len(validation) / _PHOTOS_PER_CHECK)]:
         rgb = photos.get(sample).rgb
-        padding = [(0, -length % 32) for length in rgb.shape[:2]] + [(0, 0)]
-        pixels = normalise(torch.from_numpy(np.pad(rgb, padding))[None].to(device))
+        rgb = extend_rgb(rgb, *(-length % 32 for length in rgb.shape[:2]))
+        pixels = normalise(torch.tensor(rgb, device=device)[None])
         errors.append(abs(float(network(pixels).density.sum()) - len(sample.points_xy)))
     return float(np.mean(errors))

@@ -119,6 +119,7 @@ def train_on(
         "model": str(out_dir / MODEL_NAME),
         "steps": state.step,
         "minutes": round(state.seconds / 60, 2),
+        "processes": accelerator.num_processes,
         "training_images": len(training),
         "before": without_range(summarise(before)) if before else None,
         "after": finish_run(

@@ -27,8 +27,10 @@ export async function request(path, { timeoutMs, ...options } = {}) {
       throw new Error("The server cannot be reached.");
     });
     if (response.ok) return response;
-    if (response.status === 401) await askForToken();
-    else if (response.status === 429 && retries++ < BUSY_RETRIES) await pause(1000);
+    if (response.status === 401) {
+      // The token may have been typed while this request was under way.
+      if (token === sessionStorage.getItem("token")) await askForToken();
+    } else if (response.status === 429 && retries++ < BUSY_RETRIES) await pause(1000);
     else throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
   }
 }

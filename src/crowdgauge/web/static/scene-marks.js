@@ -29,7 +29,7 @@ export class SceneMarks {
       draft.ignore.map((polygon) => outline(polygon, "ignore")),
       draft.zones.map(({ polygon }, index) => outline(polygon, answer?.row.zones[index]?.over)),
       draft.zones.map(({ polygon, name }) => label(middle(polygon), name, 0)),
-      draft.floorPoints.map(({ pixel }, index) => label(pixel, index + 1, "-0.9em")),
+      draft.floorPoints.map(({ pixel }, index) => label(pixel, index + 1, "1.7em")),
       svg("polyline", { class: "shape draft", points: unfinished.join(" ") }),
       unfinished.map(([cx, cy]) => svg("circle", { class: "handle", cx, cy })),
     );

@@ -1,0 +1,68 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+import crowdgauge
+from helpers import unavailable
+from rendered_crowd import PinholeCamera, render, stand_crowd
+from streams import RtspCamera, WebhookReceiver
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("CROWDGAUGE_DATA"):
+        unavailable("needs the public data sets: point CROWDGAUGE_DATA at them")
+    return Path(os.environ["CROWDGAUGE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def street_photo(data):
+    """A validation photo, so no model has trained on it."""
+    return data / "ShanghaiTech/part_B_final/train_data/images/IMG_10.jpg"
+
+
+@pytest.fixture(scope="session")
+def counter():
+    return crowdgauge.load()
+
+
+@pytest.fixture(scope="session")
+def camera():
+    return PinholeCamera(size=(640, 360))
+
+
+@pytest.fixture(scope="session")
+def crowd(camera):
+    return render(camera, stand_crowd(90))
+
+
+@pytest.fixture(scope="session")
+def few(camera):
+    return render(camera, stand_crowd(8, seed=1))
+
+
+@pytest.fixture
+def photo(tmp_path, crowd):
+    Image.fromarray(crowd).save(tmp_path / "crowd.png")
+    return tmp_path / "crowd.png"
+
+
+@pytest.fixture
+def rtsp(tmp_path):
+    if not (shutil.which("mediamtx") and shutil.which("ffmpeg")):
+        unavailable("needs mediamtx and ffmpeg on PATH")
+    with RtspCamera(tmp_path) as camera:
+        yield camera
+
+
+@pytest.fixture
+def webhook():
+    with WebhookReceiver() as receiver:
+        yield receiver

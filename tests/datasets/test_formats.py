@@ -1,0 +1,190 @@
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.io import savemat
+
+from crowdgauge import CrowdgaugeError
+from crowdgauge.datasets.holdout import hold_out, make_folds
+from crowdgauge.datasets.recognise import read_dataset
+from helpers import write_json
+
+HEADS = [[10, 20], [30, 40]]
+CVAT = """<annotations><version>1.1</version>
+<image name="a.jpg" width="100" height="50"><points label="head" points="10,20;30,40"/>
+  <points label="head" outside="1" points="1,1"/>
+  <box label="person" xtl="0" ytl="0" xbr="9" ybr="40"/></image>
+<image name="empty.jpg" width="100" height="50"><tag label="empty"/></image>
+<image name="unseen.jpg" width="100" height="50"/></annotations>"""
+
+
+def photos(folder, *names):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        Image.new("RGB", (100, 50)).save(folder / f"{name}.jpg")
+
+
+def contents(path):
+    dataset = read_dataset(path)
+    labelled = {s.image_path.stem: s.points_xy.round(2).tolist() for s in dataset.samples}
+    assert not [problem for problem in dataset.problems if problem.kind == "missing_image"]
+    return labelled, [p.path.stem for p in dataset.problems if p.kind == "unlabelled_image"]
+
+
+def qnrf(root):
+    photos(root / "Train", "a", "empty", "unseen")
+    savemat(root / "Train/a_ann.mat", {"annPoints": HEADS})
+    savemat(root / "Train/empty_ann.mat", {"annPoints": np.zeros((0, 0))})
+
+
+def jhu(root):
+    photos(root / "train/images", "a", "empty", "unseen")
+    (root / "train/gt").mkdir()
+    (root / "train/gt/a.txt").write_text("10 20 4 4 1 0\r\n30 40 4 4 1 0\n\n")
+    (root / "train/gt/empty.txt").write_text("")
+
+
+def nwpu(root):
+    photos(root / "images", "a", "empty", "unseen")
+    (root / "jsons").mkdir()
+    write_json(root / "jsons/a.json", {"points": [HEADS[0], {"x": 30, "y": 40}]})
+    write_json(root / "jsons/empty.json", {"points": []})
+    (root / "train.txt").write_text("a 1 1\nempty 0 0\n")
+
+
+def cvat(root):
+    photos(root / "images", "a", "empty", "unseen")
+    (root / "annotations.xml").write_text(CVAT)
+
+
+def cvat_zipped(root):
+    photos(root / ".packed", "a", "empty", "unseen")
+    with zipfile.ZipFile(root / "export.zip", "w") as archive:
+        archive.writestr("annotations.xml", CVAT)
+        for photo in (root / ".packed").iterdir():
+            archive.write(photo, f"images/{photo.name}")
+
+
+def label_studio(root):
+    def labels(heads, **keys):
+        size = {"type": "keypointlabels", "original_width": 100, "original_height": 50}
+        return {"result": [size | {"value": {"x": x, "y": 2 * y}} for x, y in heads]} | keys
+
+    def task(name, *annotations):
+        data = {"image": f"/data/upload/3/0a1b2c3d-{name}.jpg"}
+        return {"data": data, "annotations": annotations, "predictions": [labels([(1, 1)])]}
+
+    photos(root / "photos", "a", "empty", "unseen")
+    twice = task("a", labels(HEADS, updated_at="2026"), labels([(5, 5)], updated_at="2025"))
+    tasks = [twice, task("empty", labels([])), task("unseen", labels([], was_cancelled=True))]
+    write_json(root / "export.json", tasks)
+
+
+def labelme(root):
+    photos(root / "photos", "a", "empty", "unseen")
+    (root / "marks").mkdir()
+    circle = {"label": "head", "shape_type": "circle", "points": [HEADS[0], [15, 20]]}
+    point = {"label": "head", "shape_type": "point", "points": [HEADS[1]]}
+    write_json(root / "marks/a.json", {"imagePath": "..\\photos\\a.jpg", "shapes": [circle, point]})
+    write_json(root / "marks/empty.json", {"imagePath": "..\\photos\\empty.jpg", "shapes": []})
+
+
+def coco(root, category=None, marks=None):
+    photos(root / "train2017", "a", "empty", "unseen")
+    (root / "annotations").mkdir()
+    marks = marks or [{"bbox": [8, 18, 4, 4]}, {"bbox": [27, 37, 6, 6]}]
+    annotations = [mark | {"image_id": 0, "category_id": 1} for mark in marks]
+    document = {
+        "images": [
+            {"id": n, "file_name": f"{name}.jpg"} for n, name in enumerate(("a", "empty", "unseen"))
+        ],
+        "annotations": [*annotations, {"image_id": 2, "iscrowd": 1, "bbox": [0, 0, 9, 9]}],
+        "categories": [{"id": 1} | (category or {"name": "head"})],
+    }
+    write_json(root / "annotations/instances.json", document)
+
+
+def coco_keypoints(root):
+    category = {"name": "person", "keypoints": ["left_eye", "right_eye", "knee"]}
+    keypoints = [[9, 20, 2, 11, 20, 2, 9, 49, 2], [30, 40, 1, 0, 0, 0, 0, 0, 0], [0] * 9]
+    coco(root, category, [{"keypoints": flat} for flat in keypoints])
+
+
+def coco_bodies(root):
+    coco(root, {"name": "person"}, [{"bbox": [5, 18, 10, 28]}, {"bbox": [27.5, 39, 5, 10]}])
+
+
+@pytest.mark.parametrize(
+    "write",
+    [qnrf, jhu, nwpu, cvat, cvat_zipped, label_studio, labelme, coco, coco_keypoints, coco_bodies],
+)
+def test_each_format_is_recognised_and_unlabelled_is_never_empty(tmp_path, write):
+    write(tmp_path)
+    assert contents(tmp_path) == ({"a": HEADS, "empty": []}, ["unseen"])
+
+
+@pytest.mark.parametrize("write", [qnrf, jhu, nwpu])
+def test_benchmarks_keep_their_splits(tmp_path, write):
+    write(tmp_path)
+    assert {sample.split for sample in read_dataset(tmp_path).samples} == {"train"}
+
+
+def test_a_photo_from_another_folder_never_stands_in_for_a_missing_one(tmp_path):
+    photos(tmp_path / "day1", "a")
+    (tmp_path / "labels.csv").write_text("image,x,y\nday2/a.jpg,1,2\n")
+    assert "missing_image" in {problem.kind for problem in read_dataset(tmp_path).problems}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.xml", "<annotations>\n<image>", "a.xml, line 2"),
+        (
+            "a.xml",
+            '<annotations><image name="p"><points points="1"/></image></annotations>',
+            "a.xml, image 'p'",
+        ),
+        ("a.json", '{"images": [],\n "annotations": }', "a.json, line 2"),
+        ("a.json", "[" * 100_000, "a.json: nested too deeply"),
+        ("a.json", '{"images": [{"id": 1}], "annotations": []}', "a.json.*'file_name' is missing"),
+        ("a.json", "{}", "a.json: no labels were found"),
+        ("a_ann.mat", "text", "a_ann.mat: not a MATLAB file"),
+        ("a.zip", "text", "a.zip: not a zip file"),
+    ],
+)
+def test_a_malformed_file_is_named(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(CrowdgaugeError, match=message):
+        read_dataset(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("path", "images", "heads"),
+    [
+        ("ShanghaiTech/part_A_final", 482, 241_275),
+        ("ShanghaiTech/part_B_final", 716, 88_272),
+        ("UCF_CC_50", 50, 63_974),
+        ("label_samples/cvat/for_images/train.xml", 1, 3),
+        ("label_samples/cvat/for_video", 1, 3),
+        ("label_samples/label_studio/data.json", 1, 2),
+        ("label_samples/label_studio/data_keypoints.json", 1, 1),
+    ],
+)
+def test_real_label_files_give_their_totals(data, path, images, heads):
+    samples = read_dataset(data / path).samples
+    assert (len(samples), sum(len(sample.points_xy) for sample in samples)) == (images, heads)
+
+
+def test_validation_is_every_fifth_shanghaitech_photo_or_the_last_block_of_time(data):
+    training, validation = hold_out(read_dataset(data / "ShanghaiTech/part_A_final").samples)
+    assert len(training) == 240
+    assert [s.image_path.stem for s in validation] == [f"IMG_{n}" for n in range(5, 301, 5)]
+    _, validation = hold_out(read_dataset(data / "mall").samples)
+    assert [s.image_path.stem for s in validation] == [f"seq_{n:06}" for n in range(103, 121)]
+
+
+def test_the_ucf_cc_50_folds_are_the_published_ones(data):
+    folds = make_folds(read_dataset(data / "UCF_CC_50").samples, 5)
+    numbers = [[int(sample.image_path.stem) for sample in fold] for fold in folds]
+    assert numbers == [list(range(first, 51, 5)) for first in range(1, 6)]

@@ -1,0 +1,196 @@
+import json
+import resource
+import signal
+import threading
+from fractions import Fraction
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from crowdgauge import CrowdgaugeError, WatchOptions, watch
+from crowdgauge.media.photos import read_rgb
+from helpers import run, run_json, running, whole_frame_scene, write_json, write_video
+from rendered_crowd import PinholeCamera, render, stand_crowd
+
+SCENE = whole_frame_scene((640, 360), limit_count=40) | {"alerts": {"hold_s": 1, "smoothing_s": 0}}
+
+
+def watched(source, **options):
+    return list(watch(source, WatchOptions(**options)))
+
+
+def statuses(tmp_path, frames, **options):
+    for index, rgb in enumerate(frames):
+        Image.fromarray(rgb).save(tmp_path / f"frame{index}.jpg", quality=90)
+    scene = {"image_size": frames[0].shape[1::-1]}
+    return [seen.status for seen in watched(tmp_path, scene=scene, scale=0.1, **options)]
+
+
+def with_clock(rgb):
+    white = (255, 255, 255)
+    return cv2.putText(
+        rgb.copy(), "2027-01-02 12:00:00", (10, 24), cv2.FONT_HERSHEY_PLAIN, 1.3, white, 2
+    )
+
+
+def frames_in(video):
+    with av.open(str(video)) as container:
+        assert container.streams.video[0].codec_context.name == "h264"
+        return sum(1 for _ in container.decode(video=0))
+
+
+@pytest.mark.parametrize(
+    ("clock", "frames", "every_s", "expected"),
+    [
+        ({"rate": Fraction(24000, 1001)}, 50, 1, [0, 1.001, 2.002]),
+        ({"rate": 25}, 5, 0.04, [0, 0.04, 0.08, 0.12, 0.16]),
+        ({"rate": 10}, 3, 0.01, [0, 0.1, 0.2]),
+        ({"rate": Fraction(1, 30)}, 3, 1, [0, 30, 60]),
+        ({"times_ms": [500, 540, 1400, 1600, 1700, 5000]}, 6, 1, [0, 1.1, 4.5]),
+        ({"rate": 25, "preset": "medium"}, 60, 0.5, [0, 0.52, 1, 1.52, 2]),
+    ],
+)
+def test_times_are_the_containers_own_and_no_frame_repeats(
+    tmp_path, crowd, clock, frames, every_s, expected
+):
+    pictures = [np.roll(crowd[40:136, 200:360], index, axis=1) for index in range(frames)]
+    video = write_video(tmp_path / "12:30.mp4", pictures, **clock)
+    assert [seen.time_s for seen in watched(video, every_s=every_s)] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -90])
+def test_phone_rotation_is_honoured(tmp_path, crowd, degrees):
+    video = write_video(tmp_path / "v.mp4", [np.rot90(crowd, -degrees // 90)], rotation=degrees)
+    assert np.abs(watched(video)[0].rgb.astype(int) - crowd).mean() < 5
+
+
+def test_a_real_video_gives_steady_counts(data):
+    seen = watched(data / "video/street.avi")
+    assert [(one.time_s, one.status) for one in seen] == [(second, "ok") for second in range(5)]
+    counts = [one.row["count"] for one in seen]
+    assert 10 < min(counts) < max(counts) < 2 * min(counts)
+
+
+def test_a_recording_on_a_web_server_is_read_once_by_its_own_times(tmp_path, crowd):
+    write_video(tmp_path / "v.mkv", [crowd] * 3, rate=1)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        seen = watched(f"http://127.0.0.1:{server.server_port}/v.mkv")
+        server.shutdown()
+    assert [one.time_s for one in seen] == [0, 1, 2]
+
+
+def test_a_dark_or_covered_lens_is_no_picture_but_a_dim_scene_is_one(tmp_path, crowd):
+    noise = np.random.default_rng(0).normal(30, 12, crowd.shape).clip(0, 255).astype(np.uint8)
+    hand = cv2.GaussianBlur(crowd, (0, 0), 40)
+    frames = [crowd, crowd * 0, with_clock(crowd * 0), noise, with_clock(hand), crowd // 6]
+    assert statuses(tmp_path, frames) == ["ok", *["no_picture"] * 4, "ok"]
+
+
+def test_a_real_camera_is_ok_as_people_move_and_moved_when_it_is(tmp_path, data):
+    frames = [read_rgb(path) for path in sorted((data / "mall/frames").iterdir())[::15]]
+    last = frames[-1]
+    swayed, dusk = np.roll(last, 3, axis=1), last // 3
+    panned, tilted = np.roll(last, 40, axis=1), np.roll(last, 20, axis=0)
+    zoomed, elsewhere = cv2.resize(last[80:-80, 107:-107], (640, 480)), last[::-1].copy()
+    sequence = [*frames, swayed, dusk, panned, tilted, zoomed, elsewhere, last]
+    expected = ["ok"] * (len(frames) + 2) + ["view_moved"] * 4 + ["ok"]
+    assert statuses(tmp_path, [with_clock(frame) for frame in sequence]) == expected
+
+
+def test_a_crowd_arriving_is_not_a_moved_view_but_a_turn_is(tmp_path, few, crowd):
+    turned = render(PinholeCamera(size=(640, 360), turn_deg=12), stand_crowd(90))
+    assert statuses(tmp_path, [few, crowd, turned]) == ["ok", "ok", "view_moved"]
+
+
+def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
+    tmp_path, crowd, few, webhook
+):
+    black = crowd * 0
+    video = write_video(
+        tmp_path / "v.mp4", [few, crowd, crowd, crowd, black, black, few, few], rate=1
+    )
+    scene, out = write_json(tmp_path / "scene.json", SCENE), tmp_path / "out"
+    webhook.failures_left = 1
+    rows = run_json("watch", video, "--scene", scene, "--out", out, "--webhook", webhook.url)
+    assert [(row["time_s"], a["event"]) for row in rows for a in row["alerts"]] == [
+        (2, "raised"),
+        (7, "cleared"),
+    ]
+    assert [row["status"] for row in rows if "count" not in row] == ["no_picture"] * 2
+    assert rows[5]["standing_alerts"] == {"all": "limit"}
+    assert [m.get("event", m["status"]) for m in webhook.messages] == [
+        "raised",
+        "no_picture",
+        "ok",
+        "cleared",
+    ]
+    assert [json.loads(line) for line in (out / "rows.jsonl").read_text().splitlines()] == rows
+    summary = json.loads((out / "summary.json").read_text())
+    assert summary["seconds_by_status"] == {"ok": 6, "no_picture": 2}
+    assert summary["zones"][0]["seconds_over_limit"] == 3
+    assert summary["max_count"] == max(row.get("count", 0) for row in rows)
+    assert frames_in(out / "annotated.mp4") == 8
+    assert Image.open(out / "chart.png").width > 500
+    run("watch", video, "--out", out, "--no-video", "--every", 5)
+    assert {path.name for path in out.glob("*-2.*")} == {
+        "rows-2.jsonl",
+        "chart-2.png",
+        "summary-2.json",
+    }
+
+
+def test_ctrl_c_leaves_whole_rows_and_a_playable_video(tmp_path, crowd):
+    video = write_video(tmp_path / "v.mp4", [crowd] * 300, rate=1)
+    with running("watch", video, "--out", tmp_path, "--format", "json") as process:
+        start = "".join(process.stdout.readline() for _ in range(5))
+        process.send_signal(signal.SIGINT)
+        rows = json.loads(start + process.stdout.read())
+        assert process.wait() == 130
+        assert process.stderr.read() == ""
+    assert len(rows) - 1 <= frames_in(tmp_path / "annotated.mp4") <= len(rows) < 300
+    assert (tmp_path / "summary.json").exists()
+
+
+@pytest.mark.parametrize(("option", "most_bytes"), [("--video", 90_000), ("--no-video", 2_000)])
+def test_a_full_disk_leaves_whole_rows_and_a_playable_video(tmp_path, crowd, option, most_bytes):
+    video = write_video(
+        tmp_path / "v.mp4", [np.roll(crowd, 50 * n, axis=1) for n in range(30)], rate=1
+    )
+    fill_up = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    result = run("watch", video, "--out", tmp_path / "out", option, status=1, preexec_fn=fill_up)
+    assert "too large" in result.stderr
+    lines = (tmp_path / "out/rows.jsonl").read_text().splitlines()
+    assert 1 < len([json.loads(line) for line in lines]) < 30
+    assert option == "--no-video" or frames_in(tmp_path / "out/annotated.mp4") >= 1
+
+
+def test_a_cut_video_gives_what_it_holds_and_then_fails(tmp_path, crowd):
+    video = write_video(
+        tmp_path / "v.avi", [np.roll(crowd, 50 * n, axis=1) for n in range(10)], rate=1
+    )
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    result = run("watch", video, "--format", "json", status=1)
+    assert 1 < len(json.loads(result.stdout)) < 10
+    assert "v.avi: damaged or cut short" in result.stderr
+
+
+def test_bad_sources_and_a_scene_of_another_shape_are_refused(tmp_path, crowd):
+    (tmp_path / "notes.mp4").write_text("not a video")
+    (tmp_path / "empty").mkdir()
+    write_video(tmp_path / "v.mp4", [crowd])
+    causes = {
+        "notes.mp4": "not a video",
+        "gone.mp4": "no such file",
+        "empty": "no photos",
+        "v.mp4": "aspect ratio",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(CrowdgaugeError, match=cause):
+            watched(tmp_path / name, scene={"image_size": [640, 480]})

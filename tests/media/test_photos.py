@@ -1,0 +1,109 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from crowdgauge import CrowdgaugeError
+from crowdgauge.media.photos import photo_size, read_rgb
+
+STORED_AS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+
+
+def saved(image, file_format, **options):
+    content = io.BytesIO()
+    image.save(content, file_format, **options)
+    return content.getvalue()
+
+
+def deep_grey(image, white):
+    return Image.fromarray((np.asarray(image.convert("L")) * (white / 255)).astype(np.uint16))
+
+
+def declaring(width, height):
+    png = saved(Image.new("L", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+
+
+FORMS = {
+    "webp": lambda image: saved(image, "WEBP", quality=92),
+    "tiff": lambda image: saved(image, "TIFF", compression="tiff_lzw"),
+    "heic": lambda image: saved(image, "HEIF", quality=80, enc_params={"preset": "ultrafast"}),
+    "alpha": lambda image: saved(image.convert("RGBA"), "PNG", compress_level=1),
+    "palette": lambda image: saved(image.quantize(256), "PNG"),
+    "cmyk": lambda image: saved(image.convert("CMYK"), "JPEG", quality=95),
+    "grey": lambda image: saved(image.convert("L"), "JPEG", quality=95),
+    "grey with alpha": lambda image: saved(image.convert("LA"), "PNG", compress_level=1),
+    "grey 16-bit png": lambda image: saved(deep_grey(image, 65535), "PNG", compress_level=1),
+    "grey 12-bit tiff": lambda image: saved(deep_grey(image, 4095), "TIFF"),
+    "grey float tiff": lambda image: saved(image.convert("F").point(lambda v: v / 255), "TIFF"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_a_photo_counts_like_its_plain_equivalent(counter, street_photo, form):
+    image = Image.open(street_photo)
+    plain = image.convert("L").convert("RGB") if form.startswith("grey") else image
+    expected = counter.count(plain).count
+    assert counter.count(FORMS[form](image)).count == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_every_orientation_is_turned_upright(file_format, orientation):
+    upright = np.zeros((64, 96, 3), np.uint8)
+    upright[:32, :32] = 255
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = Image.fromarray(upright).transpose(STORED_AS[orientation])
+    content = saved(stored, file_format, exif=exif.tobytes())
+    assert photo_size(content) == (96, 64)
+    for source in (content, Image.open(io.BytesIO(content))):
+        assert np.abs(read_rgb(source).astype(int) - upright).mean() < 4
+
+
+def test_what_is_hidden_under_transparency_is_not_counted(counter, crowd):
+    assert counter.count(np.dstack([crowd, np.zeros_like(crowd[..., 0])])).count < 0.1
+
+
+def test_a_photo_read_in_strips_is_whole():
+    rgb = np.random.default_rng(0).integers(0, 256, (2100, 2001, 3), np.uint8)
+    assert np.array_equal(read_rgb(saved(Image.fromarray(rgb), "BMP")), rgb)
+
+
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+def test_a_truncated_photo_is_an_error_never_a_count(counter, crowd, tmp_path, file_format):
+    content = saved(Image.fromarray(crowd[:128, :256]), file_format)
+    (tmp_path / "cut").write_bytes(content[: len(content) * 2 // 3])
+    with pytest.raises(CrowdgaugeError, match="cut: "):
+        counter.count(tmp_path / "cut")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (b"", "empty"),
+        (b"hello", "not a photo"),
+        (declaring(20_000, 20_000), "limit of 300 MP"),
+        (declaring(100_000, 100_000), "limit of 300 MP"),
+        ("no-such-photo.jpg", "no-such-photo.jpg: No such file"),
+        (np.zeros((3, 40, 50)), "height × width × 3"),
+        (np.zeros((0, 5, 3), np.uint8), "no pixels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_bad_input_names_its_cause(counter, source, cause):
+    with pytest.raises(CrowdgaugeError, match=cause):
+        counter.count(source)

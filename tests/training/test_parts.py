@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from crowdgauge import CrowdgaugeError
+from crowdgauge.datasets.samples import Sample
+from crowdgauge.training.networks import build_network
+from crowdgauge.training.patches import PatchSource
+from crowdgauge.training.photo_cache import PhotoCache
+from crowdgauge.training.recipe import load_recipe
+
+
+@pytest.fixture(scope="module")
+def dots(tmp_path_factory):
+    """White squares on black, each labelled at its centre."""
+    heads = np.array([(x, y) for x in range(30, 600, 60) for y in range(30, 240, 60)], np.float32)
+    rgb = np.zeros((240, 600, 3), np.uint8)
+    for x, y in heads.astype(int):
+        rgb[y - 10 : y + 10, x - 10 : x + 10] = 255
+    path = tmp_path_factory.mktemp("dots") / "dots.png"
+    Image.fromarray(rgb).save(path)
+    return Sample(path, heads)
+
+
+@pytest.fixture(scope="module")
+def patches(dots):
+    return PatchSource([dots], load_recipe("fast"))
+
+
+@given(st.integers(0, 10**6))
+def test_a_patchs_target_holds_whole_heads_and_lies_on_them(patches, seed):
+    patch = patches.draw(256, [seed])
+    people = patch.density.sum()
+    assert people == pytest.approx(round(people), abs=1e-2)
+    light = patch.rgb.reshape(64, 4, 64, 4, 3).mean(axis=(1, 3, 4))
+    assert people == 0 or (light * patch.density).sum() / people > light.mean()
+
+
+def test_large_photos_are_shrunk_with_their_labels_and_the_cache_is_bounded(dots):
+    cache = PhotoCache(longest_side_px=300, capacity_bytes=150_000)
+    first = cache.get(dots)
+    assert first.rgb.shape == (120, 300, 3)
+    assert np.allclose(first.points_xy, dots.points_xy / 2)
+    assert cache.get(dots) is first
+    cache.get(Sample(dots.image_path, dots.points_xy))
+    assert cache.get(dots) is not first
+
+
+@pytest.mark.parametrize(
+    ("recipe", "lateral"), [("deep-fusion", 256 * 512 + 512), ("conv5-only", 0)]
+)
+def test_the_network_has_exactly_the_papers_layers(recipe, lateral):
+    with torch.device("meta"):
+        network = build_network(load_recipe(recipe).network, pretrained=False)
+        density = network(torch.zeros(1, 3, 64, 96)).density
+    vgg16, doubling, smoothing, prediction = 14_714_688, 512 * 512 * 4 + 512, 512 * 513, 513
+    expected = vgg16 + 2 * doubling + lateral + smoothing + prediction
+    assert sum(parameter.numel() for parameter in network.parameters()) == expected
+    assert density.shape == (1, 1, 16, 24)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('extends = "fast"\n[patches]\nsize = 3', "patches.size: unknown key"),
+        ('extends = "fast"\nnetwork = {strides = [8, 32]}', "strides must"),
+        ('extends = "quick"', "extends must be one of"),
+        ("steps = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_recipe_names_its_fault(tmp_path, text, message):
+    (tmp_path / "r.toml").write_text(text)
+    with pytest.raises(CrowdgaugeError, match=f"r.toml: .*{message}"):
+        load_recipe(tmp_path / "r.toml")

@@ -1,0 +1,140 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import load_file
+from scipy.io import savemat
+
+import crowdgauge
+from helpers import free_port, run, run_json, running, wait_for
+from rendered_crowd import PinholeCamera, render, stand_crowd
+
+SMALL = """
+extends = "fine-tune"
+[patches]
+size_px = 64
+[schedule]
+settle_size_px = 96
+settle_per_step = 2
+rate_factor = 0.05
+[export]
+precision = "float"
+"""
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    """Frames of one camera, in which everybody is labelled twice: something new to learn."""
+    folder, camera = tmp_path_factory.mktemp("frames"), PinholeCamera(size=(320, 180))
+    rows = ["image,x,y"]
+    for number in range(8):
+        places = stand_crowd(25, seed=number)
+        Image.fromarray(render(camera, places, number)).save(folder / f"{number}.png")
+        rows += [f"{number}.png,{x:.1f},{y:.1f}" for x, y in camera.heads_in_view(places)] * 2
+    (folder / "labels.csv").write_text("\n".join(rows))
+    (folder / "small.toml").write_text(SMALL)
+    return folder / "labels.csv"
+
+
+def fine_tuning(labels, out, steps):
+    return (
+        "train",
+        labels,
+        "--from",
+        "fast",
+        "--recipe",
+        labels.with_name("small.toml"),
+        "--steps",
+        steps,
+        "--out",
+        out,
+    )
+
+
+@pytest.fixture(scope="module")
+def tuned(labels, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    return out, run_json(*fine_tuning(labels, out, 150))
+
+
+def test_fine_tuning_learns_and_reports_on_a_held_out_block(labels, tuned):
+    out, report = tuned
+    assert (report["training_images"], report["after"]["images"]) == (6, 2)
+    assert report["after"]["mae"] < report["before"]["mae"] / 2
+    counter = crowdgauge.load(out / "model.onnx")
+    assert counter.count(labels.with_name("7.png")).count == pytest.approx(50, rel=0.3)
+    assert counter.info.training["parent_sha256"] == crowdgauge.load().sha256
+    assert list((out / "tensorboard").glob("events*"))
+
+
+def test_a_killed_run_on_a_spreadsheets_copy_of_the_labels_ends_with_the_same_weights(
+    labels, tuned, tmp_path
+):
+    text = labels.read_text().replace(",", ";").replace(".", ",").replace(",png", ".png")
+    german = labels.with_name("german.csv")
+    german.write_text(text.replace("image;x;y", "Image;X;Y\n;;"), encoding="utf-8-sig")
+    with running(*fine_tuning(german, tmp_path, 150)):
+        wait_for((tmp_path / "checkpoint.safetensors").exists, 120)
+    assert not (tmp_path / "model.onnx").exists()
+    assert "Resuming" in run(*fine_tuning(german, tmp_path, 150)).stderr
+    unbroken, resumed = (load_file(out / "model.safetensors") for out in (tuned[0], tmp_path))
+    assert all(np.array_equal(unbroken[name], resumed[name]) for name in unbroken)
+
+
+def test_a_folder_that_holds_another_run_is_left_alone(labels, tuned):
+    before = (tuned[0] / "model.onnx").read_bytes()
+    result = run(*fine_tuning(labels, tuned[0], 150), "--seed", 1, status=1)
+    assert "holds a run with another seed" in result.stderr
+    assert (tuned[0] / "model.onnx").read_bytes() == before
+
+
+def test_a_run_that_diverges_saves_no_model(labels, tmp_path):
+    (tmp_path / "wild.toml").write_text(SMALL.replace("0.05", "1e30"))
+    result = run(
+        "train",
+        labels,
+        "--from",
+        "fast",
+        "--recipe",
+        tmp_path / "wild.toml",
+        "--out",
+        tmp_path,
+        status=1,
+    )
+    assert "Lower the rates" in result.stderr
+    assert not list(tmp_path.glob("model.*"))
+
+
+def test_two_processes_share_a_timed_run_and_export_8_bits(labels, tmp_path):
+    (tmp_path / "int8.toml").write_text(SMALL.replace("float", "int8"))
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "-m", "crowdgauge"]
+    arguments = ["train", labels, "--from", "fast", "--recipe", tmp_path / "int8.toml"]
+    arguments += ["--minutes", "0.03", "--out", tmp_path, "--format", "json"]
+    report = json.loads(subprocess.check_output([*launch, *arguments], timeout=300))
+    assert report["processes"] == 2
+    assert report["minutes"] >= 0.03
+    assert (tmp_path / "model.onnx").stat().st_size < 4e6
+
+
+def test_cross_validation_scores_every_photo_once(labels, tmp_path):
+    arguments = fine_tuning(labels, tmp_path, 2)[1:]
+    summary = run_json("cross-validate", *arguments, "--folds", 2, "--skip", "3.png")
+    assert (summary["images"], len(summary["fold_mae"])) == (7, 2)
+    assert crowdgauge.load(tmp_path / "fold-2").info.training["images"] == 4
+
+
+def test_the_papers_network_trains_on_large_photos_in_the_qnrf_layout(tmp_path):
+    (tmp_path / "Train").mkdir()
+    Image.new("RGB", (6000, 4000), "grey").save(tmp_path / "Train/img_0001.jpg")
+    savemat(tmp_path / "Train/img_0001_ann.mat", {"annPoints": [[5000, 3000], [5100, 3000]]})
+    (tmp_path / "r.toml").write_text(
+        'extends = "ucf-qnrf"\nnetwork = {pretrained = false}\npatches = {size_px = 64}\n'
+        'export = {longest_side_px = 128, precision = "float"}'
+    )
+    run("train", tmp_path, "--recipe", tmp_path / "r.toml", "--steps", 2, "--out", tmp_path / "run")
+    estimate = crowdgauge.load(tmp_path / "run").count(np.zeros((128, 256, 3), np.uint8))
+    assert (estimate.scale, estimate.density_map.shape, estimate.low) == (0.5, (64, 128), None)
