@@ -8,25 +8,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.errors import TrainingError
-from crowdgauge.media.resize import extend_rgb
 from crowdgauge.training.checkpoint import CHECKPOINT_NAME, RunState, save_tensors
 from crowdgauge.training.losses import Batch
-from crowdgauge.training.networks import normalise
 from crowdgauge.training.patches import PatchSource
 from crowdgauge.training.photo_cache import PhotoCache
 from crowdgauge.training.trainer import Trainer
 
 _CHECKPOINT_EVERY_S = 60
-_CHECKS_PER_RUN = 5
+_CHECKS_PER_RUN = 4
 _PHOTOS_PER_CHECK = 12
 _MOST_FAILED_STEPS = 20
 
@@ -89,7 +87,7 @@ def run_loop(
                 save_tensors(out_dir / CHECKPOINT_NAME, trainer.state(), state)
                 saved_at = state.seconds
             if validation and check_due and progress < 1:
-                validation_mae = _quick_mae(trainer.averaged, validation, accelerator.device)
+                validation_mae = _rough_mae(trainer, validation)
                 log.add_scalar("validation_mae", validation_mae, state.step)
             report(Progress(state.step, progress, loss, validation_mae))
     if log is not None:
@@ -119,14 +117,7 @@ def _draw_batch(
     return Batch(*(torch.from_numpy(np.stack(field)) for field in zip(*drawn, strict=True)))
 
 
-@torch.no_grad()
-def _quick_mae(network: nn.Module, validation: Sequence[Sample], device: torch.device) -> float:
-    """A sign of progress: the bare network on a few photos. The exported file is scored in full."""
+def _rough_mae(trainer: Trainer, validation: Sequence[Sample]) -> float:
     photos = PhotoCache(longest_side_px=2048, capacity_bytes=0)
-    errors = []
-    for sample in validation[:: math.ceil(len(validation) / _PHOTOS_PER_CHECK)]:
-        rgb = photos.get(sample).rgb
-        rgb = extend_rgb(rgb, *(-length % 32 for length in rgb.shape[:2]))
-        pixels = normalise(torch.tensor(rgb, device=device)[None])
-        errors.append(abs(float(network(pixels).density.sum()) - len(sample.points_xy)))
-    return float(np.mean(errors))
+    few = validation[:: math.ceil(len(validation) / _PHOTOS_PER_CHECK)]
+    return fmean(abs(trainer.rough_count(photos.get(s).rgb) - len(s.points_xy)) for s in few)

@@ -15,10 +15,15 @@ RECIPE_FOLDER = Path(__file__).parent / "recipes"
 class NetworkRecipe(Schema):
     kind: Literal["fused", "deep-fusion"] = "fused"
     backbone: str
+    """A timm model's name."""
     pretrained: bool = True
     strides: tuple[Literal[4, 8, 16, 32], ...] = Field(default=(8, 16), min_length=1)
+    """The backbone's levels to fuse."""
     channels: int = Field(default=64, ge=8)
+    """The decoder's width. The paper's network has its own."""
     dropped_blocks: tuple[str, ...] = ()
+
+    """Backbone modules to leave out, by name."""
 
     @model_validator(mode="after")
     def _levels_can_be_fused(self) -> Self:
@@ -33,24 +38,35 @@ class NetworkRecipe(Schema):
 class TargetRecipe(Schema):
     width_from: Literal["head-size", "neighbours"] = "head-size"
     sigma_factor: float = Field(default=0.22, gt=0)
+    """A head's Gaussian, as a share of its size or of the distance to its 3 nearest neighbours."""
     sigma_px: tuple[PositiveFloat, PositiveFloat] = (2.0, 10.0)
+
+    """The least and the most that it may be."""
 
 
 class PatchRecipe(Schema):
     size_px: int = Field(default=256, ge=64, multiple_of=32)
     per_step: int = Field(default=8, ge=1)
     longest_side_px: int = Field(default=4096, ge=64)
+    """Larger photos are shrunk to this as they are read."""
     zoom: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.6)
     typical_head_px: float = Field(default=14.0, ge=0)
+    """Zoom leans towards making heads this large. 0 turns that off."""
     any_zoom_share: float = Field(default=0.14, ge=0, le=1)
+    """Patches at any zoom from 0.1 to 4, for the head-size output."""
     on_head_share: float = Field(default=0.5, ge=0, le=1)
+    """Patches placed on a head rather than anywhere."""
     empty_share: float = Field(default=0.08, ge=0, le=1)
+    """Patches from photos with nobody in them, if there are any."""
     grey_share: float = Field(default=0.1, ge=0, le=1)
     degraded_share: float = Field(default=0.25, ge=0, le=1)
+
+    """Patches with blur, noise, dim light or JPEG artefacts."""
 
 
 class LossRecipe(Schema):
     kind: Literal["poisson", "euclidean"] = "poisson"
+    # The weights of count errors in blocks, by their size in pixels.
     block_weights: dict[Annotated[int, Field(ge=4, le=256)], float] = Field(
         default={32: 0.5, 128: 0.5}
     )
@@ -63,17 +79,23 @@ class ScheduleRecipe(Schema):
     backbone_rate: float = Field(gt=0)
     decoder_rate: float = Field(gt=0)
     rate_factor: float = Field(default=1.0, gt=0)
+    """Multiplies both rates."""
     weight_decay: float = Field(default=0.01, ge=0)
     frozen: tuple[str, ...] = ()
+    """Patterns for the backbone weights that do not learn."""
     settle_from: float = Field(default=0.65, ge=0, le=1)
+    """From this share of the run, batch statistics are frozen and patches are as below."""
     settle_size_px: int = Field(default=384, ge=64, multiple_of=32)
     settle_per_step: int = Field(default=4, ge=1)
 
 
 class ExportRecipe(Schema):
     precision: Literal["int8", "int8-matmul", "float"] = "int8"
+    """int8-matmul quantises only matrix products, and suits backbones like ConvNeXt."""
     tile_px: int = Field(default=1536, ge=128, multiple_of=32)
+    """Larger pictures are counted in tiles, which bounds memory."""
     longest_side_px: int | None = Field(default=None, ge=64)
+    """For a model with no head sizes: larger photos are shrunk to this before counting."""
 
 
 class Recipe(Schema):

@@ -8,6 +8,8 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from crowdgauge.arrays import Rgb
+from crowdgauge.media.resize import extend_rgb
 from crowdgauge.training.losses import Batch, batch_loss
 from crowdgauge.training.networks import normalise
 from crowdgauge.training.recipe import Recipe
@@ -46,6 +48,14 @@ class Trainer:
         self._optimiser.step()
         self._update_average(step)
         return loss.item()
+
+    @torch.no_grad()
+    def rough_count(self, rgb: Rgb) -> float:
+        """The bare network on a whole photo: a sign of progress, never a figure to report."""
+        rgb, device = extend_rgb(rgb, *(-n % 32 for n in rgb.shape[:2])), self._accelerator.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._bf16):
+            maps = self.averaged(normalise(torch.tensor(rgb, device=device)[None]))
+        return float(maps.density.sum())
 
     def state(self) -> dict[str, Tensor]:
         parts = {"network": self._network.state_dict(), "averaged": self.averaged.state_dict()}
