@@ -37,9 +37,7 @@ class Figure:
         target = " ".join(
             f"{sign} {limit:g}" for sign, limit in limits.items() if limit is not None
         )
-        return (
-            f"| {self.name} | {self.value:.4g} {self.unit} | {target}{' MISSED' * self.is_missed} |"
-        )
+        return f"| {self.name} | {self.value:.4g} {self.unit} | {target}{' MISSED' if self.is_missed else ''} |"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
-"""Real servers on loopback: an RTSP camera and a webhook."""
+"""Real servers on loopback: an RTSP camera, a folder over HTTP, and a webhook."""
 
 import json
 import socket
 import subprocess
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from helpers import free_port, wait_for, write_video
 
@@ -60,6 +62,15 @@ class RtspCamera:
     def _is_listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+
+@contextmanager
+def serving_folder(folder):
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 class WebhookReceiver(ThreadingHTTPServer):

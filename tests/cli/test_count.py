@@ -127,3 +127,9 @@ def test_an_unknown_model_lists_the_known_ones(photo):
     result = run("count", photo, "--model", "best", status=1)
     assert "best: no such model. Use fast" in result.stderr
     assert result.stdout == ""
+
+
+def test_a_cameras_address_given_by_mistake_keeps_its_password():
+    result = run("count", "rtsp://admin:s3cret@127.0.0.1/live", "--format", "json", status=1)
+    assert "watch" in result.stderr
+    assert "s3cret" not in result.stdout + result.stderr

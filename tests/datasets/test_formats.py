@@ -81,6 +81,21 @@ def label_studio(root):
     write_json(root / "export.json", tasks)
 
 
+def label_studio_regions(root):
+    def task(name, *regions):
+        size = {"original_width": 100, "original_height": 50}
+        results = [size | {"id": number, "value": value} for number, value in regions]
+        return {"data": {"image": f"{name}.jpg"}, "annotations": [{"result": results}]}
+
+    photos(root, "a", "empty", "unseen")
+    box = {"x": 8, "y": 36, "width": 4, "height": 8}
+    polygon = {"points": [[28, 76], [32, 76], [30, 84]], "polygonlabels": ["head"]}
+    surface = box | {"rectanglelabels": ["road surface"]}
+    described_twice = task("a", (1, box), (1, box | {"labels": ["head"]}), (2, polygon))
+    tasks = [described_twice, task("empty", (1, surface)), task("unseen", (1, {"rle": [1]}))]
+    write_json(root / "export.json", tasks)
+
+
 def labelme(root):
     photos(root / "photos", "a", "empty", "unseen")
     (root / "marks").mkdir()
@@ -117,10 +132,24 @@ def coco_bodies(root):
 
 @pytest.mark.parametrize(
     "write",
-    [qnrf, jhu, nwpu, cvat, cvat_zipped, label_studio, labelme, coco, coco_keypoints, coco_bodies],
+    [
+        qnrf,
+        jhu,
+        nwpu,
+        cvat,
+        cvat_zipped,
+        label_studio,
+        label_studio_regions,
+        labelme,
+        coco,
+        coco_keypoints,
+        coco_bodies,
+    ],
 )
 def test_each_format_is_recognised_and_unlabelled_is_never_empty(tmp_path, write):
     write(tmp_path)
+    (tmp_path / "sidecar.xml").write_text("<camera/>")
+    zipfile.ZipFile(tmp_path / "photos.zip", "w").close()
     assert contents(tmp_path) == ({"a": HEADS, "empty": []}, ["unseen"])
 
 

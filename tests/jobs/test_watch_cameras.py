@@ -1,12 +1,14 @@
 import json
 import signal
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
 
 import pytest
 
-from helpers import running, whole_frame_scene, write_json
-from streams import PASSWORD
+from crowdgauge import WatchOptions, watch
+from helpers import running, whole_frame_scene, write_json, write_video
+from streams import PASSWORD, serving_folder
 
 
 def rows_until(process, seen, wanted):
@@ -52,6 +54,16 @@ def test_a_lost_stream_is_no_signal_until_it_returns_even_at_another_size(
     assert not [
         path for path in (tmp_path / "out").iterdir() if PASSWORD.encode() in path.read_bytes()
     ]
+
+
+def test_an_hls_camera_is_ok_between_its_segments(tmp_path, crowd):
+    write_video(tmp_path / "0.ts", [crowd] * 40)
+    playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:4,\n0.ts\n"
+    (tmp_path / "live.m3u8").write_text(playlist)
+    with serving_folder(tmp_path) as url:
+        options = WatchOptions(every_s=0.5, stall_after_s=1.5)
+        with closing(watch(f"{url}/live.m3u8", options)) as observations:
+            assert [seen.status for seen in islice(observations, 6)] == ["ok"] * 6
 
 
 def test_a_wrong_password_is_explained_and_never_shown(rtsp, crowd):

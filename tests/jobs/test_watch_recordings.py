@@ -1,10 +1,8 @@
 import json
 import resource
 import signal
-import threading
 from fractions import Fraction
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import cv2
@@ -16,6 +14,7 @@ from crowdgauge import CrowdgaugeError, WatchOptions, watch
 from crowdgauge.media.photos import read_rgb
 from helpers import run, run_json, running, whole_frame_scene, write_json, write_video
 from rendered_crowd import PinholeCamera, render, stand_crowd
+from streams import serving_folder
 
 SCENE = whole_frame_scene((640, 360), limit_count=40) | {"alerts": {"hold_s": 1, "smoothing_s": 0}}
 
@@ -32,6 +31,7 @@ def statuses(tmp_path, frames, **options):
 
 
 def with_clock(rgb):
+    rgb = cv2.putText(rgb.copy(), "North Gate 01", (440, len(rgb) - 14), 1, 1.4, (255,) * 3, 2)
     white = (255, 255, 255)
     return cv2.putText(
         rgb.copy(), "2027-01-02 12:00:00", (10, 24), cv2.FONT_HERSHEY_PLAIN, 1.3, white, 2
@@ -78,11 +78,8 @@ def test_a_real_video_gives_steady_counts(data):
 
 def test_a_recording_on_a_web_server_is_read_once_by_its_own_times(tmp_path, crowd):
     write_video(tmp_path / "v.mkv", [crowd] * 3, rate=1)
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        seen = watched(f"http://127.0.0.1:{server.server_port}/v.mkv")
-        server.shutdown()
+    with serving_folder(tmp_path) as url:
+        seen = watched(f"{url}/v.mkv")
     assert [one.time_s for one in seen] == [0, 1, 2]
 
 
@@ -171,14 +168,21 @@ def test_a_full_disk_leaves_whole_rows_and_a_playable_video(tmp_path, crowd, opt
     assert option == "--no-video" or frames_in(tmp_path / "out/annotated.mp4") >= 1
 
 
-def test_a_cut_video_gives_what_it_holds_and_then_fails(tmp_path, crowd):
+def test_joined_recordings_whose_times_restart_are_read_to_the_end(tmp_path, crowd):
+    part = write_video(tmp_path / "part.mpg", [crowd[:96, :160]] * 30).read_bytes()
+    (tmp_path / "joined.mpg").write_bytes(part * 2)
+    assert [seen.time_s for seen in watched(tmp_path / "joined.mpg")] == pytest.approx(range(6))
+
+
+@pytest.mark.parametrize("name", ["v.avi", "v.mkv"])
+def test_a_cut_video_gives_what_it_holds_and_then_fails(tmp_path, crowd, name):
     video = write_video(
-        tmp_path / "v.avi", [np.roll(crowd, 50 * n, axis=1) for n in range(10)], rate=1
+        tmp_path / name, [np.roll(crowd, 50 * n, axis=1) for n in range(10)], rate=1
     )
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     result = run("watch", video, "--format", "json", status=1)
     assert 1 < len(json.loads(result.stdout)) < 10
-    assert "v.avi: damaged or cut short" in result.stderr
+    assert f"{name}: damaged or cut short" in result.stderr
 
 
 def test_bad_sources_and_a_scene_of_another_shape_are_refused(tmp_path, crowd):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from crowdgauge import CrowdgaugeError
-from crowdgauge.media.photos import photo_size, read_rgb
+from crowdgauge.media.photos import read_rgb
 
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -68,7 +68,6 @@ def test_every_orientation_is_turned_upright(file_format, orientation):
     exif[0x0112] = orientation
     stored = Image.fromarray(upright).transpose(STORED_AS[orientation])
     content = saved(stored, file_format, exif=exif.tobytes())
-    assert photo_size(content) == (96, 64)
     for source in (content, Image.open(io.BytesIO(content))):
         assert np.abs(read_rgb(source).astype(int) - upright).mean() < 4
 
@@ -107,3 +106,14 @@ def test_a_truncated_photo_is_an_error_never_a_count(counter, crowd, tmp_path, f
 def test_bad_input_names_its_cause(counter, source, cause):
     with pytest.raises(CrowdgaugeError, match=cause):
         counter.count(source)
+
+
+def test_a_mistyped_exif_tag_does_not_stop_a_photo_from_being_turned():
+    entries = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x0128, 2, 2, b"2")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    assert read_rgb(saved(Image.new("RGB", (30, 20)), "JPEG", exif=exif)).shape == (30, 20, 3)
+
+
+def test_a_raw_file_is_not_counted_by_its_thumbnail(counter):
+    with pytest.raises(CrowdgaugeError, match="raw file"):
+        counter.count(saved(Image.new("RGB", (160, 120)), "TIFF", tiffinfo={254: 1}))

@@ -61,6 +61,7 @@ def test_a_version_1_file_opens_also_with_a_byte_order_mark(tmp_path):
             "ground.pixels[4]: lies",
         ),
         ({"ground": GROUND | {"camera_height_m": 1.5}}, "camera_height_m must be"),
+        ({"ground": GROUND | {"camera_height_m": 20}}, "Are both in metres?"),
         ({"ground": STRAIGHT_DOWN}, "ground.camera_height_m: cannot be derived"),
         ({"drone": {"height_m": 50, "horizontal_fov_deg": 80}}, "either ground or drone"),
     ],

@@ -121,3 +121,15 @@ def test_ignored_people_are_left_out_of_every_figure(counter, crowd):
 def test_another_aspect_ratio_is_refused():
     with pytest.raises(CrowdgaugeError, match=r"image_size is 1920×1080.*640×480"):
         load_scene(whole_frame_scene(SIZE)).measure(estimate_of([], (640, 480)))
+
+
+def test_a_zone_that_runs_towards_the_horizon_blurs_no_peak():
+    camera = PinholeCamera(6, 15, SIZE)
+    knot = [(x, y) for x in np.arange(-2, 2, 0.5) for y in np.arange(14, 18, 0.5)]
+    zones = [
+        {"name": "gate", "polygon": box(-3, 13, 3, 19)},
+        {"name": "all", "polygon": box(-900, 9, 900, 2000)},
+    ]
+    scene = load_scene(scene_for(camera, zones, box(-3, 10, 3, 20)))
+    figures = scene.measure(estimate_of(camera.heads_in_view(knot), SIZE)).zones
+    assert [zone.peak_per_m2 for zone in figures] == pytest.approx([4, 4], rel=0.06)

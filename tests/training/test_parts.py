@@ -32,7 +32,7 @@ def patches(dots):
 
 @given(st.integers(0, 10**6))
 def test_a_patchs_target_holds_whole_heads_and_lies_on_them(patches, seed):
-    patch = patches.draw(256, [seed])
+    patch = patches.draw(load_recipe("fast").patches, [seed])
     people = patch.density.sum()
     assert people == pytest.approx(round(people), abs=1e-2)
     light = patch.rgb.reshape(64, 4, 64, 4, 3).mean(axis=(1, 3, 4))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from crowdgauge.arrays import Floats
 from crowdgauge.counting.runtime import core_count
 from crowdgauge.datasets.samples import SPLITS, Dataset, Problem, Sample, Split
 from crowdgauge.errors import PhotoError
-from crowdgauge.media.photos import photo_size, read_rgb
+from crowdgauge.media.photos import read_rgb
 from crowdgauge.media.resize import resize_rgb
 
 _THUMBNAIL_PX = 32
@@ -23,26 +24,29 @@ _PROBLEMS_SHOWN = 3
 _log = logging.getLogger(__name__)
 
 
+class _Checked(NamedTuple):
+    sample: Sample
+    problems: list[Problem]
+    size: tuple[int, int] | None = None
+    look: Floats | None = None
+
+
 def check_photos(dataset: Dataset) -> list[Problem]:
     """Decode every photo, and return all that is wrong with the data set."""
-    samples = _with_photos(dataset, dataset.samples)
-    with ThreadPoolExecutor(min(4, core_count())) as pool:
-        results = list(pool.map(_check_sample, samples))
-    looks = {s: look for s, (_, look) in zip(samples, results, strict=True) if look is not None}
-    found = [problem for problems, _ in results for problem in problems]
+    results = _decode_all(dataset, dataset.samples)
+    looks = {result.sample: result.look for result in results if result.look is not None}
+    found = [problem for result in results for problem in result.problems]
     return [*dataset.problems, *found, *_duplicates(looks)]
 
 
 def usable_samples(dataset: Dataset, splits: Collection[Split | None]) -> list[Sample]:
     """The samples that are safe to learn from. The rest are named in a warning."""
     problems, usable = list(dataset.problems), []
-    for sample in _with_photos(dataset, [s for s in dataset.samples if s.split in splits]):
-        try:
-            size = photo_size(sample.image_path)
-        except PhotoError as error:
-            problems.append(_unreadable(sample, error))
+    chosen = [sample for sample in dataset.samples if sample.split in splits]
+    for sample, faults, size, _ in _decode_all(dataset, chosen):
+        if size is None:
+            problems += faults
             continue
-        faults = list(_misfits(sample, *size))
         # A few points just outside are common. Many mean labels made for another size or turn.
         slack = 0.05 * np.array(size)
         astray = ((sample.points_xy < -slack) | (sample.points_xy > size + slack)).any(axis=1)
@@ -61,9 +65,10 @@ def warn_of(dataset: Dataset, problems: list[Problem]) -> None:
         _log.warning("%s: %d more problems; `crowdgauge inspect` lists them", dataset.path, more)
 
 
-def _with_photos(dataset: Dataset, samples: list[Sample]) -> list[Sample]:
+def _decode_all(dataset: Dataset, samples: list[Sample]) -> list[_Checked]:
     missing = {problem.path for problem in dataset.problems if problem.kind == "missing_image"}
-    return [sample for sample in samples if sample.image_path not in missing]
+    with ThreadPoolExecutor(min(4, core_count())) as pool:
+        return list(pool.map(_decode, (s for s in samples if s.image_path not in missing)))
 
 
 def _misfits(sample: Sample, width: int, height: int) -> Iterator[Problem]:
@@ -79,20 +84,19 @@ def _misfits(sample: Sample, width: int, height: int) -> Iterator[Problem]:
         yield Problem("point_outside", sample.image_path, detail)
 
 
-def _unreadable(sample: Sample, error: PhotoError) -> Problem:
-    detail = str(error).removeprefix(f"{sample.image_path}: ")
-    return Problem("unreadable_image", sample.image_path, detail)
-
-
-def _check_sample(sample: Sample) -> tuple[list[Problem], Floats | None]:
+def _decode(sample: Sample) -> _Checked:
     try:
         rgb = read_rgb(sample.image_path)
     except PhotoError as error:
-        return [_unreadable(sample, error)], None
+        detail = str(error).removeprefix(f"{sample.image_path}: ")
+        return _Checked(sample, [Problem("unreadable_image", sample.image_path, detail)])
     grey = resize_rgb(rgb, _THUMBNAIL_PX, _THUMBNAIL_PX).mean(axis=2, dtype=np.float32)
     # Differences, because broad light and shade look alike in many photos.
     look = np.concatenate([np.diff(grey, axis=axis).ravel() for axis in (0, 1)])
-    return list(_misfits(sample, rgb.shape[1], rgb.shape[0])), look / (np.linalg.norm(look) + 1e-6)
+    size = rgb.shape[1], rgb.shape[0]
+    return _Checked(
+        sample, list(_misfits(sample, *size)), size, look / (np.linalg.norm(look) + 1e-6)
+    )
 
 
 def _duplicates(looks: dict[Sample, Floats]) -> Iterator[Problem]:

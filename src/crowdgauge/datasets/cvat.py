@@ -17,6 +17,14 @@ from crowdgauge.media.finding import is_photo_name
 EMPTY_TAG = "empty"
 
 
+def looks_like_cvat(path: Path) -> bool:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return any(name.lower().endswith(".xml") for name in archive.namelist())
+    with path.open("rb") as file:
+        return b"<annotations" in file.read(4096)
+
+
 def read_cvat(path: Path) -> Dataset:
     content, finder = _unzip(path) if path.suffix.lower() == ".zip" else _loose(path)
     try:
@@ -30,7 +38,7 @@ def read_cvat(path: Path) -> Dataset:
     for image in root.findall("image"):
         with reading(f"{path}, image {image.get('name')!r}"):
             photo = MarkedPhoto(
-                finder.find(image.attrib["name"]),
+                finder.find(image.get("path") or image.attrib["name"]),
                 [mark for shape in image for mark in _marks(shape, shape.get("label", ""))],
                 _size(image.get("width"), image.get("height")),
                 split_named_by(image.get("subset", "")),

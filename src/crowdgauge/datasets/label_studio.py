@@ -23,9 +23,7 @@ def read_label_studio(path: Path, tasks: list[Any]) -> Dataset:
                 detail = f"labelled {len(done)} times; the ground truth or else the latest is used"
                 dataset.problems.append(Problem("labels_interpreted", image, detail))
             chosen = max(reversed(done), key=_authority)
-            results = [r for r in chosen["result"] if "x" in r.get("value", {})]
-            size = next(((r["original_width"], r["original_height"]) for r in results), None)
-            photos.append(MarkedPhoto(image, [_mark(result) for result in results], size))
+            photos.append(_marked_photo(image, chosen["result"]))
     return add_marked_photos(dataset, photos)
 
 
@@ -40,11 +38,32 @@ def _image_name(data: dict[str, Any]) -> str:
     return parse_qs(address.query).get("d", [unquote(address.path)])[0]
 
 
-def _mark(result: dict[str, Any]) -> Mark:
-    value = result["value"]
-    label = (value.get(result["type"]) or [""])[0]
-    per_x, per_y = result["original_width"] / 100, result["original_height"] / 100
-    x, y = value["x"] * per_x, value["y"] * per_y
-    if result["type"].startswith("rectangle"):
-        return Mark.box(label, x, y, x + value["width"] * per_x, y + value["height"] * per_y)
-    return Mark(label, x, y)
+def _marked_photo(image: Path, results: list[dict[str, Any]]) -> MarkedPhoto:
+    # One region is listed once for each control that describes it, under one id.
+    regions: dict[object, dict[str, Any]] = {}
+    size = None
+    for number, result in enumerate(results):
+        if "original_width" in result:
+            size = result["original_width"], result["original_height"]
+            regions.setdefault(result.get("id", number), {}).update(result["value"])
+        elif "x" in result.get("value", {}):
+            raise KeyError("original_width")
+    marks = [mark for region in regions.values() if size and (mark := _mark(region, size))]
+    return MarkedPhoto(image, marks, size, has_unread_shapes=len(marks) < len(regions))
+
+
+def _mark(region: dict[str, Any], size: tuple[int, int]) -> Mark | None:
+    def in_pixels(x: float, y: float) -> tuple[float, float]:
+        return x * size[0] / 100, y * size[1] / 100
+
+    label = next(
+        (names[0] for key, names in region.items() if key.endswith("labels") and names), ""
+    )
+    if "points" in region:
+        return Mark.around(label, [in_pixels(*point) for point in region["points"]])
+    if "x" not in region:
+        return None
+    x, y = region["x"], region["y"]
+    if "height" not in region:
+        return Mark(label, *in_pixels(x, y))
+    return Mark.box(label, *in_pixels(x, y), *in_pixels(x + region["width"], y + region["height"]))

@@ -22,6 +22,7 @@ def read_labelme(path: Path, label_files: list[Path]) -> Dataset:
                     [mark for shape in record["shapes"] for mark in _marks(shape)],
                     size if all(size) else None,
                     split_named_by(*file.relative_to(path).parts[:-1]),
+                    has_unread_shapes=not all(map(_marks, record["shapes"])),
                 )
             )
     return add_marked_photos(Dataset(path, "LabelMe"), photos)
@@ -34,6 +35,5 @@ def _marks(shape: dict[str, Any]) -> list[Mark]:
         # A circle is stored as its centre and a point on its rim.
         return [Mark(label, x, y) for x, y in (points[:1] if kind == "circle" else points)]
     if kind in ("rectangle", "polygon"):
-        xs, ys = zip(*points, strict=True)
-        return [Mark.box(label, min(xs), min(ys), max(xs), max(ys))]
+        return [Mark.around(label, points)]
     return []

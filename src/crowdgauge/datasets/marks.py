@@ -7,11 +7,12 @@ from pathlib import Path
 
 from crowdgauge.datasets.samples import Dataset, Problem, Sample, Split, as_points
 
-_HEAD = re.compile(r"head|face", re.IGNORECASE)
-_PERSON = re.compile(r"person|people|pedestrian|human", re.IGNORECASE)
-_JOINT = re.compile(
-    r"(?<![a-z])(nose|eye|ear|neck|shoulder|elbow|wrist|hip|knee|ankle)(?![a-z])", re.IGNORECASE
+_WORD = r"(?i)(?<![a-z])({})s?(?![a-z])"
+_HEAD = re.compile(_WORD.format("head|face|headpoint"))
+_PERSON = re.compile(
+    _WORD.format("person|people|pedestrian|human|(wo)?m[ae]n|child|children|adult")
 )
+_JOINT = re.compile(_WORD.format("nose|eye|ear|neck|shoulder|elbow|wrist|hip|knee|ankle"))
 _NOT_A_HEAD = 9
 
 
@@ -28,6 +29,11 @@ class Mark:
     def box(cls, label: str, left: float, top: float, right: float, bottom: float) -> "Mark":
         size = abs(right - left), abs(bottom - top)
         return cls(label, (left + right) / 2, (top + bottom) / 2, size)
+
+    @classmethod
+    def around(cls, label: str, corners: list[tuple[float, float]]) -> "Mark":
+        xs, ys = zip(*corners, strict=True)
+        return cls.box(label, min(xs), min(ys), max(xs), max(ys))
 
     @property
     def is_body(self) -> bool:
@@ -50,6 +56,7 @@ class MarkedPhoto:
     marks: list[Mark] = field(default_factory=list)
     declared_size: tuple[int, int] | None = None
     split: Split | None = None
+    has_unread_shapes: bool = False
 
 
 def add_marked_photos(dataset: Dataset, photos: list[MarkedPhoto]) -> Dataset:
@@ -62,8 +69,9 @@ def add_marked_photos(dataset: Dataset, photos: list[MarkedPhoto]) -> Dataset:
     has_bodies = False
     for photo in photos:
         heads = [mark for mark in photo.marks if (mark.label, mark.size is None) in used]
-        # Only marks that are clearly of other things, such as cars, leave a photo empty.
-        if not heads and any(_names_a_person(m.label) or not is_named for m in photo.marks):
+        # Only boxes that are clearly of other things, such as cars, leave a photo empty.
+        unclear = (not is_named or m.size is None or _names_a_person(m.label) for m in photo.marks)
+        if not heads and (photo.has_unread_shapes or any(unclear)):
             dataset.note_unlabelled(photo.image_path, "it has marks, but none that is a head")
             continue
         has_bodies = has_bodies or any(mark.is_body for mark in heads)

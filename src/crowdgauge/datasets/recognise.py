@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crowdgauge.datasets.benchmarks import CCLABELER, LAYOUTS, read_benchmark
 from crowdgauge.datasets.coco import read_coco
-from crowdgauge.datasets.cvat import read_cvat
+from crowdgauge.datasets.cvat import looks_like_cvat, read_cvat
 from crowdgauge.datasets.label_files import read_json
 from crowdgauge.datasets.label_studio import read_label_studio
 from crowdgauge.datasets.labelme import read_labelme
@@ -45,7 +45,7 @@ def _read_parts(path: Path, files: list[Path]) -> list[Dataset]:
         suffix, named = file.suffix.lower(), file == path
         if suffix in _TABLE_SUFFIXES and (named or has_label_header(file)):
             parts.append(read_plain_csv(file))
-        elif suffix in (".xml", ".zip"):
+        elif suffix in (".xml", ".zip") and (named or looks_like_cvat(file)):
             parts.append(read_cvat(file))
         elif suffix == ".json":
             match read_json(file):

@@ -26,8 +26,8 @@ _CVAT_START = f"""<?xml version="1.0" encoding="utf-8"?>
 
 
 @contextmanager
-def label_writer(csv_path: Path, cvat_path: Path) -> Iterator[AddPhoto]:
-    """Yield a function that adds a photo, its size and its points to both files."""
+def label_writer(csv_path: Path, cvat_path: Path, photos_root: Path) -> Iterator[AddPhoto]:
+    """Yield a function that adds a photo, its size and its points to two files in one folder."""
     with (
         atomic_path(csv_path) as csv_scratch,
         atomic_path(cvat_path) as cvat_scratch,
@@ -44,9 +44,9 @@ def label_writer(csv_path: Path, cvat_path: Path) -> Iterator[AddPhoto]:
             if name not in written:
                 written.add(name)
                 table.writerows([(name, *xy) for xy in points] if points else [(name, "", "")])
-                cvat_file.write(
-                    _cvat_image(next(ids), _relative(image, cvat_path.parent), size, points)
-                )
+                # CVAT knows photos by their names as uploaded, and passes over our own `path`.
+                names = {"name": _relative(image, photos_root).removeprefix("./"), "path": name}
+                cvat_file.write(_cvat_image(next(ids), names, size, points))
 
         yield add
         cvat_file.write("</annotations>\n")
@@ -60,10 +60,10 @@ def _relative(image: Path, folder: Path) -> str:
 
 
 def _cvat_image(
-    number: int, name: str, size: tuple[int, int], points: Sequence[Sequence[float]]
+    number: int, names: dict[str, str], size: tuple[int, int], points: Sequence[Sequence[float]]
 ) -> str:
-    name = re.sub(r"[\x00-\x1f]", "?", name)
-    image = Element("image", id=str(number), name=name, width=str(size[0]), height=str(size[1]))
+    names = {key: re.sub(r"[\x00-\x1f]", "?", name) for key, name in names.items()}
+    image = Element("image", names, id=str(number), width=str(size[0]), height=str(size[1]))
     for x, y in points:
         SubElement(image, "points", label="head", source="auto", occluded="0", points=f"{x},{y}")
     if not points:

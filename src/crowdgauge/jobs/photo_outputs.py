@@ -5,7 +5,7 @@ import json
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,7 +21,7 @@ _LONGEST_STEM_BYTES = 200
 
 
 class PhotoOutputs(ExitStack):
-    def __init__(self, out_dir: Path | None, log: Path | None, points: bool) -> None:
+    def __init__(self, out_dir: Path | None, log: Path | None, to_label: Sequence[str]) -> None:
         super().__init__()
         self._out_dir = None if out_dir is None else Path(out_dir)
         log = log or (self._out_dir and self._out_dir / LOG_NAME)
@@ -31,11 +31,15 @@ class PhotoOutputs(ExitStack):
         self._stems_taken: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._add_labels = None
-        if self._out_dir and points:
+        if self._out_dir and to_label:
             from crowdgauge.datasets.writers import label_writer
 
-            files = (unused_path(self._out_dir, "points", suffix) for suffix in (".csv", ".xml"))
-            self._add_labels = self.enter_context(label_writer(*files))
+            table, xml = (unused_path(self._out_dir, "points", end) for end in (".csv", ".xml"))
+            folders = {Path(os.path.abspath(source)).parent for source in to_label}
+            # On Windows, photos on several drives have no folder in common.
+            drives = {folder.drive for folder in folders}
+            root = Path(os.path.commonpath(list(folders))) if len(drives) == 1 else self._out_dir
+            self._add_labels = self.enter_context(label_writer(table, xml, root))
 
     def earlier_row(self, source: str, provenance: Callable[[], Row]) -> Row | None:
         """The logged row for this same photo, model and settings, if its files are still there."""

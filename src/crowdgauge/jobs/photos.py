@@ -13,6 +13,7 @@ from crowdgauge.errors import PhotoError
 from crowdgauge.jobs.ordered import in_order, share_cores
 from crowdgauge.jobs.photo_outputs import PhotoOutputs
 from crowdgauge.jobs.photo_task import Counted, PhotoTask, failure
+from crowdgauge.media.addresses import url_scheme, without_secrets
 from crowdgauge.media.finding import find_photos
 from crowdgauge.media.photos import declared_pixels
 from crowdgauge.reporting.rows import Row
@@ -57,7 +58,8 @@ def count_sources(sources: Sequence[str], options: CountOptions) -> Generator[Ro
         pictures=options.out_dir is not None,
     )
     with ExitStack() as stack:
-        outputs = stack.enter_context(PhotoOutputs(options.out_dir, options.log, options.points))
+        to_label = sources if options.points else ()
+        outputs = stack.enter_context(PhotoOutputs(options.out_dir, options.log, to_label))
         submit: _Submit
         machines = 1
         if options.cluster:
@@ -80,6 +82,9 @@ def count_sources(sources: Sequence[str], options: CountOptions) -> Generator[Ro
 def _prepare(
     source: str, task: PhotoTask, submit: _Submit, outputs: PhotoOutputs
 ) -> tuple[int, Callable[[], Future[Counted]]]:
+    if url_scheme(source):
+        cause = PhotoError("an address, not a file. `crowdgauge watch` counts cameras.")
+        return 0, partial(_finished, failure(without_secrets(source), cause))
     try:
         pixels, content = _read(source)
     except PhotoError as error:

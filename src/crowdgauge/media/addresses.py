@@ -4,7 +4,6 @@ import re
 import sys
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
-_SECRET = re.compile(r"(user|pass|pwd|token|key|secret|auth|sig)\w*=.*", re.IGNORECASE | re.DOTALL)
 _WEBCAM = re.compile(r"(?:webcam:(.+)|/dev/video(\d+)|(\d{1,2}))")
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
@@ -16,14 +15,15 @@ def url_scheme(address: str) -> str | None:
 
 
 def without_secrets(address: str) -> str:
-    """Drop the user, password and query, also where a password holds an unescaped @, / or ?."""
+    """Drop the user, password and settings, also where the address is mistyped."""
     scheme = re.match(r"\s*\w+:/+|", address)
     assert scheme is not None
     before, _, after = address[scheme.end() :].rpartition("@")
-    # An "@" can be part of a password in the query, too. Then no part is safe to show.
-    if _SECRET.search(before.partition("/")[2]):
-        return f"{scheme[0]}camera"
-    return scheme[0] + _SECRET.sub("", re.split(r"[?#]", after)[0])
+    shown = re.split(r"[?#;]|[^/?#;]*=", after)[0]
+    # The last "@" may be inside a password in the query, or be missing after one.
+    if "=" in before or re.match(r"[^/\[]*:(?!\d*(/|$)|\\)", shown):
+        shown = "camera"
+    return scheme[0] + shown
 
 
 def webcam_input(address: str) -> tuple[str, str] | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -20,6 +21,8 @@ from crowdgauge.media.photos import read_rgb
 MAX_FRAME_PIXELS = 8192 * 8192
 # Containers round their times, often to a millisecond.
 _CLOCK_SLACK_S = 0.0011
+_REORDERING_S = 0.5
+_DAMAGED = "damaged or cut short"
 
 
 @dataclass(frozen=True)
@@ -79,43 +82,68 @@ def folder_frames(folder: Path, every_s: float, fps: float) -> Iterator[Frame]:
             yield Frame(index / fps, partial(read_rgb, photo))
 
 
+class _Clock:
+    """Seconds from the first frame. Where joined files restart their times, it carries on."""
+
+    def __init__(self, frame_s: float) -> None:
+        self.frame_s = frame_s
+        self.now_s: float | None = None
+        self.start_s = 0.0
+
+    def advance(self, frame: av.VideoFrame) -> float:
+        next_s = 0.0 if self.now_s is None else self.now_s + self.frame_s
+        if frame.pts is None:  # a bare stream has only its frame rate
+            self.now_s = next_s
+            return next_s
+        if self.now_s is None or frame.time - self.start_s < self.now_s - _REORDERING_S:
+            self.start_s = frame.time - next_s
+        self.now_s = max(self.now_s or 0.0, frame.time - self.start_s)
+        return self.now_s
+
+
 def recorded_frames(container: InputContainer, name: str, every_s: float) -> Iterator[Frame]:
-    """Times count from the first frame. A damaged file gives what it holds, then an error."""
+    """A damaged file gives the frames that it holds, and then an error."""
     with container:
         stream = video_stream(container, name)
         stream.thread_type = "AUTO"
-        sampler, time_s, damaged = _Sampler(every_s), None, 0
-        frame_s = 1 / float(stream.average_rate or stream.guessed_rate or 25)
-        start_s: float | None = None
+        sampler, fault, reached_s = _Sampler(every_s), None, 0.0
+        clock = _Clock(1 / float(stream.average_rate or stream.guessed_rate or 25))
         try:
-            for packet in container.demux(stream):
-                if start_s is not None and packet.pts is not None:
-                    # Frames that are not wanted, and that no other is built from, stay undecoded.
-                    shown_s = float(packet.pts * packet.time_base) - start_s
-                    wanted = sampler.could_take(shown_s, 1.5 * frame_s) or not _is_steady(stream)
-                    stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
-                damaged += packet.is_corrupt
-                try:
-                    frames = stream.codec_context.decode(packet)
-                except av.InvalidDataError:
-                    damaged += 1
+            for packet in container.demux():
+                stamp_s = None if packet.pts is None else float(packet.pts * packet.time_base)
+                if stamp_s is not None:
+                    reached_s = max(
+                        reached_s, stamp_s + float((packet.duration or 0) * packet.time_base)
+                    )
+                if packet.stream.index != stream.index:
                     continue
-                for frame in frames:
-                    if frame.pts is None:  # a bare stream has only its frame rate
-                        time_s = 0.0 if time_s is None else time_s + frame_s
-                    else:
-                        start_s = frame.time if start_s is None else start_s
-                        time_s = frame.time - start_s
-                    if sampler.takes(time_s):
+                if clock.now_s is not None and stamp_s is not None and _is_steady(stream):
+                    # Frames that are not wanted, and that no other is built from, stay undecoded.
+                    wanted = sampler.could_take(stamp_s - clock.start_s, 1.5 * clock.frame_s)
+                    stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
+                frames = decoded(stream, packet)
+                fault = _DAMAGED if packet.is_corrupt or frames is None else fault
+                for frame in frames or ():
+                    if sampler.takes(time_s := clock.advance(frame)):
                         yield Frame(time_s, partial(upright_rgb, frame))
         except (av.FFmpegError, OSError) as error:
-            raise VideoError(
-                f"{name}: unreadable after {time_s or 0:.1f} s ({describe_failure(error)})"
-            ) from None
-        if time_s is None:
+            fault = describe_failure(error)
+        # Matroska's reader ends quietly at a cut, but its header knows the full length.
+        if "matroska" in container.format.name:
+            missing_s = (container.duration or 0) / av.time_base - reached_s
+            fault = _DAMAGED if missing_s > 1 + clock.frame_s else fault
+        if clock.now_s is None:
             raise VideoError(f"{name}: holds no frame that can be decoded")
-        if damaged:
-            raise VideoError(f"{name}: damaged or cut short; frames were read up to {time_s:.1f} s")
+        if fault:
+            raise VideoError(f"{name}: {fault}; frames were read up to {clock.now_s:.1f} s")
+
+
+def decoded(stream: VideoStream, packet: "av.Packet[Any]") -> list[av.VideoFrame] | None:
+    """None for a damaged packet, after which decoding can go on."""
+    try:
+        return stream.codec_context.decode(packet)
+    except av.InvalidDataError:
+        return None
 
 
 def _is_steady(stream: VideoStream) -> bool:

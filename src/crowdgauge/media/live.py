@@ -6,19 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import av
 from av.container import InputContainer
 
 from crowdgauge.errors import VideoError
 from crowdgauge.media.addresses import url_scheme, webcam_input, without_secrets
-from crowdgauge.media.frames import Frame, describe_failure, upright_rgb, video_stream
+from crowdgauge.media.frames import Frame, decoded, describe_failure, upright_rgb, video_stream
 
 STALL_AFTER_S = 3.0
 _CONNECT_TIMEOUT_S = 10.0
 _READ_TIMEOUT_S = 10.0
 _RETRY_S = (0.25, 5.0)
 _NO_SIGNAL_EVERY_S = 1.0
+_LOAD_WINDOW_S = 0.7
+_OVERLOADED = 0.85
+_DRAIN_S = 0.1
 
 
 def open_stream(address: str) -> InputContainer:
@@ -28,9 +32,10 @@ def open_stream(address: str) -> InputContainer:
         return av.open(device, "r", device_format, timeout=timeouts)
     # UDP loses packets and smears pictures. A long probe only delays the first frame.
     options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
+    options["live_start_index"] = "-1"  # HLS: the newest segment
     scheme = url_scheme(address) or ""
     url = scheme + address.strip()[len(scheme) :]
-    return av.open(url, "r", container_options=options, timeout=timeouts)
+    return av.open(url, "r", container_options=options, timeout=timeouts, metadata_errors="replace")
 
 
 @dataclass(frozen=True)
@@ -102,15 +107,46 @@ class LiveFeed:
     def _read(self) -> None:
         with open_stream(self._address) as container:
             stream = video_stream(container, without_secrets(self._address))
-            for packet in container.demux(stream):
+            packets = container.demux(stream)
+            if container.format.name == "hls":
+                packets = _paced(packets)
+            for packet in _unless_behind(packets):
                 if self._closed.is_set():
                     return
-                try:
-                    frames = stream.codec_context.decode(packet)
-                except av.InvalidDataError:  # usual until the first key frame
-                    continue
-                for frame in frames:
+                for frame in decoded(stream, packet) or ():
                     with self._changed:
                         self._heard_s, self._fault = time.monotonic(), None
                         self._newest = _Arrival(frame, self._heard_s, datetime.now(UTC))
                         self._changed.notify_all()
+
+
+def _paced(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+    """HLS arrives a whole segment at a time, with silence in between."""
+    due_s, previous_s = time.monotonic(), None
+    for packet in packets:
+        if packet.dts is not None:
+            stamp_s = float(packet.dts * packet.time_base)
+            due_s += 0 if previous_s is None else min(max(stamp_s - previous_s, 0), STALL_AFTER_S)
+            previous_s = stamp_s
+            time.sleep(max(0.0, due_s - time.monotonic()))
+        yield packet
+
+
+def _unless_behind(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+    """A decoder that never has to wait is falling behind, so it skips to a later key frame.
+
+    The stream's own times cannot tell: many cameras get them wrong.
+    """
+    window_from_s, busy_s, skip_until_s = time.monotonic(), 0.0, None
+    for packet in packets:
+        arrived_s = time.monotonic()
+        if skip_until_s is not None and (arrived_s < skip_until_s or not packet.is_keyframe):
+            continue
+        skip_until_s = None
+        yield packet
+        now_s = time.monotonic()
+        busy_s += now_s - arrived_s
+        if now_s - window_from_s > _LOAD_WINDOW_S:
+            if busy_s > _OVERLOADED * (now_s - window_from_s):
+                skip_until_s = now_s + _DRAIN_S
+            window_from_s, busy_s = now_s, 0.0

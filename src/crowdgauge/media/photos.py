@@ -2,15 +2,17 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from crowdgauge.arrays import Rgb
@@ -26,7 +28,10 @@ PHOTO_SUFFIXES = frozenset(
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
 _STRIP_PIXELS = 4_000_000
+# By EXIF orientation: which are transposed first, and OpenCV's code for the flip that follows.
 _QUARTER_TURNS = (5, 6, 7, 8)
+_FLIPS: dict[object, int] = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's own limit is below what cameras make, and is process-wide.
@@ -42,19 +47,14 @@ def read_rgb(source: PhotoSource, name: str | None = None) -> Rgb:
     if not isinstance(source, str | os.PathLike | bytes | Image.Image):
         raise TypeError(f"expected a path, bytes, a PIL image or an array, not {type(source)}")
     with _opened(source, name) as image:
-        if _orientation(image) != 1:
-            if image is source:
-                image = image.copy()
-            ImageOps.exif_transpose(image, in_place=True)
-        return _image_to_rgb(image)
-
-
-def photo_size(source: Path | bytes, name: str | None = None) -> tuple[int, int]:
-    """The upright (width, height), from the header alone where the format allows."""
-    with _opened(source, name) as image:
-        # Pillow reports a TIFF's size already turned.
-        turned = image.format != "TIFF" and _orientation(image) in _QUARTER_TURNS
-        return (image.height, image.width) if turned else image.size
+        rgb = _image_to_rgb(image)
+        orientation = _orientation(image)  # after decoding, which turns a TIFF by itself
+    del image  # a huge photo must not be held a third time while it is turned
+    if orientation in _QUARTER_TURNS:
+        rgb = np.asarray(cv2.transpose(rgb), np.uint8)
+    if orientation in _FLIPS:
+        rgb = np.asarray(cv2.flip(rgb, _FLIPS[orientation]), np.uint8)
+    return rgb
 
 
 def declared_pixels(source: Path | BinaryIO, name: str | None = None) -> int:
@@ -78,12 +78,14 @@ def _opened(
                 raise PhotoError(f"{name}: the file is empty")
             with Image.open(file, formats=_FORMATS) as image:
                 _check_size(image.size, name)
+                if image.format == "TIFF" and _starts_with_a_preview(image):
+                    raise PhotoError(f"{name}: a camera's raw file. Export it as JPEG first.")
                 yield image
     except UnidentifiedImageError:
         raise PhotoError(f"{name}: not a photo in a known format ({', '.join(_FORMATS)})") from None
     except Image.DecompressionBombError:
         raise PhotoError(f"{name}: larger than the limit of {MAX_PIXELS // 10**6} MP") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
+    except (*_DAMAGE, ImageCms.PyCMSError) as error:
         cause = getattr(error, "strerror", None) or f"damaged or cut short ({str(error).strip()})"
         raise PhotoError(f"{name}: {cause}") from None
 
@@ -102,6 +104,10 @@ def _check_size(size: tuple[int, int], name: str) -> None:
         )
     if width * height == 0:
         raise PhotoError(f"{name}: the picture has no pixels")
+
+
+def _starts_with_a_preview(image: Image.Image) -> bool:
+    return bool(image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1)
 
 
 def _orientation(image: Image.Image) -> object:

@@ -57,7 +57,8 @@ def open_source(
 
 def check_camera_address(address: str) -> None:
     if url_scheme(address) not in STREAM_SCHEMES and not webcam_input(address):
+        shown = without_secrets(address) if ":" in address else address
         raise VideoError(
-            f"{without_secrets(address)}: no such file or folder, and not a webcam's number or "
+            f"{shown}: no such file or folder, and not a webcam's number or "
             f"an address that starts with {', '.join(f'{s}://' for s in STREAM_SCHEMES)}"
         )

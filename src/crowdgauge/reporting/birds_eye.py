@@ -15,7 +15,7 @@ def birds_eye_png(floor: FloorMap, scene: Scene) -> bytes:
     grid = floor.grid
     figure = Figure((8, 7), layout="constrained")
     axes = figure.subplots()
-    near, far = grid.origin_m, grid.origin_m + np.array(grid.shape[::-1]) * grid.cell_m
+    near, far = grid.origin_m, grid.far_corner_m
     heat = np.ma.masked_array(FLOOR_SCALE.position(floor.per_m2), ~grid.is_seen)
     extent = near[0], far[0], near[1], far[1]
     image = axes.imshow(heat, "plasma", vmin=0, vmax=255, extent=extent, origin="lower")

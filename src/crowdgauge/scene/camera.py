@@ -21,6 +21,8 @@ _WORST_FIT = 0.015  # of the picture's width
 _WORST_STRETCH = 0.15
 _WORST_DENSITY_SPREAD = 0.05
 _WORST_HEIGHT_SPREAD = 0.25
+# Loose enough for a bent or cropped picture, and tight enough to catch feet.
+_WORST_HEIGHT_RATIO = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +75,22 @@ def ground_camera(
             f"ground.pixels[{misses.argmax()}]: lies {misses.max():.0f} px from where the points "
             "together put it. One of them, or its metres, is wrong, or the floor is not flat."
         )
-    below_xy, fitted_height, stretch = _pose(to_pixels, size, height_m)
-    if height_m is None:
-        height_m = fitted_height
-        if stretch > _WORST_STRETCH or not _is_steady(size, pixels, local, height_m, head_height_m):
-            raise ValueError(
-                "ground.camera_height_m: cannot be derived from these points, so please give it. "
-                "Without it, people/m² would read too low."
-            )
+    _, derived_m, stretch = _pose(to_pixels, size, None)
+    is_derived = stretch <= _WORST_STRETCH and _is_steady(
+        size, pixels, local, derived_m, head_height_m
+    )
+    if height_m is None and not is_derived:
+        raise ValueError(
+            "ground.camera_height_m: cannot be derived from these points, so please give it. "
+            "Without it, people/m² would read too low."
+        )
+    height_m = height_m or derived_m
+    if is_derived and max(height_m / derived_m, derived_m / height_m) > _WORST_HEIGHT_RATIO:
+        raise ValueError(
+            f"ground.camera_height_m: is {height_m:g}, but the floor points put the camera at "
+            f"{derived_m:.1f}. Are both in metres?"
+        )
+    below_xy = _pose(to_pixels, size, height_m)[0]
     to_floor = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]]) @ np.linalg.inv(
         to_pixels
     )

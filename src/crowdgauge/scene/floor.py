@@ -18,26 +18,25 @@ _FINEST_CELL_M = 0.25
 _MOST_CELLS = 360_000
 _SAMPLES = 160_000
 # Towards the horizon, one sample of the picture stands for more floor than this, and says nothing.
-_COARSEST_SAMPLE_M2 = 0.25
+_COARSEST_SAMPLE_M2 = 1.0
 
 
 class FloorGrid:
-    """Square cells over the floor whose people the camera can see, and over the zones."""
+    """Square cells over the floor whose people the camera can make out."""
 
-    def __init__(
-        self, to_feet: Homography, size: tuple[int, int], zones_m: list[Coordinates]
-    ) -> None:
+    def __init__(self, to_feet: Homography, size: tuple[int, int]) -> None:
         columns = max(1, round(math.sqrt(_SAMPLES * size[0] / size[1])))
         self._sample_shape = max(1, _SAMPLES // columns), columns
         pixels = cell_centres(*self._sample_shape, size).reshape(-1, 2)
         feet = project(to_feet, pixels)
         sample_m2 = abs(np.linalg.det(to_feet)) * size[0] * size[1] / len(pixels)
         sample_m2 /= np.maximum(depths(to_feet, pixels), 1e-30) ** 3
-        useful = sample_m2 <= max(_COARSEST_SAMPLE_M2, 4 * sample_m2.min())
-        covered = np.concatenate([feet[useful], *zones_m])
+        covered = feet[sample_m2 <= max(_COARSEST_SAMPLE_M2, 30 * sample_m2.min())]
+        if np.isnan(covered).any():
+            raise ValueError("ground: by these points, the picture shows no floor")
 
-        self.origin_m: Coordinates = covered.min(axis=0)
-        extent = covered.max(axis=0) - self.origin_m
+        self.origin_m: Coordinates = covered.min(axis=0) - _SMOOTHING_M
+        extent = covered.max(axis=0) + _SMOOTHING_M - self.origin_m
         self.cell_m = max(
             _FINEST_CELL_M, math.sqrt(extent.prod() / _MOST_CELLS), extent.max() / 4000
         )
@@ -47,6 +46,10 @@ class FloorGrid:
         self.is_seen: NDArray[np.bool_] = seen_m2 > 0.4 * self.cell_m**2
         # At the edge of the view, the kernel's unseen part must not count as empty floor.
         self._seen_m2 = np.maximum(seen_m2, 0.5 * self.cell_m**2)
+
+    @property
+    def far_corner_m(self) -> Coordinates:
+        return self.origin_m + np.array(self.shape[::-1]) * self.cell_m
 
     def cell_numbers(self, points_m: Coordinates) -> NDArray[np.intp]:
         """Each point's place in the flattened grid, or one past the end if it is off the grid."""

@@ -57,7 +57,7 @@ class Scene:
             self.camera = camera = _camera(file)
             if camera:
                 self.zones_m = [self._on_floor(index, camera) for index in range(len(file.zones))]
-                self._floor = FloorGrid(camera.to_feet, file.image_size, self.zones_m)
+                self._floor = FloorGrid(camera.to_feet, file.image_size)
             self._zones = [self._place(index) for index in range(len(file.zones))]
         except ValueError as error:
             raise SceneError(f"{name}: {error}") from None
@@ -113,8 +113,12 @@ class Scene:
             return _PlacedZone(zone, polygon, zone.area_m2, zone.area_m2)
 
         polygon_m, to_heads = self.zones_m[index], np.linalg.inv(self.camera.to_feet)
-        corner = polygon_m.min(axis=0)
-        spots = corner + cell_centres(_ZONE_SAMPLES, _ZONE_SAMPLES, np.ptp(polygon_m, axis=0))
+        low, high = polygon_m.min(axis=0), polygon_m.max(axis=0)
+        near, far = np.clip([low, high], self._floor.origin_m, self._floor.far_corner_m)
+        columns, rows = np.maximum(1.5 * (far - near) / self._floor.cell_m, _ZONE_SAMPLES).astype(
+            int
+        )
+        spots = near + cell_centres(rows, columns, far - near)
         spots = spots[contains(polygon_m, spots)]
         heads = project(to_heads, spots)
         # Floor whose people cannot be seen is unknown, and must not thin out the density.
@@ -124,15 +128,16 @@ class Scene:
         if not seen.any():
             raise ValueError(
                 f"zones[{index}].polygon: the heads of people who stand there are out of the "
-                "picture, or ignored"
+                "picture, too far away, or ignored"
             )
-        return _PlacedZone(
-            zone,
-            project_polygon(to_heads, polygon_m),
-            area(polygon_m),
-            area(polygon_m) * float(seen.mean()),
-            np.unique(self._floor.cell_numbers(spots)),
+        is_on_grid = (near == low).all() and (far == high).all()
+        spot_m2 = (
+            area(polygon_m) / len(spots) if is_on_grid else (far - near).prod() / rows / columns
         )
+        cells = np.unique(self._floor.cell_numbers(spots))
+        around_heads = project_polygon(to_heads, polygon_m)
+        seen_m2 = area(polygon_m) if is_on_grid and seen.all() else float(seen.sum() * spot_m2)
+        return _PlacedZone(zone, around_heads, area(polygon_m), seen_m2, cells)
 
 
 SceneSource: TypeAlias = Scene | str | os.PathLike[str] | Mapping[str, object]

@@ -12,7 +12,8 @@ from crowdgauge.media.resize import resize_rgb
 
 _WIDTH, _HEIGHT, _BLOCK = 256, 160, 32
 _BLOCKS = [(top, left) for top in range(0, _HEIGHT, _BLOCK) for left in range(0, _WIDTH, _BLOCK)]
-# A clock and a logo burnt into the picture fill fewer blocks than this.
+# Cameras burn their clock and name into the top and bottom rows, whatever the lens sees.
+_CAPTION_ROWS = (0, _HEIGHT - _BLOCK)
 _FEWEST_BLOCKS = 5
 _LEAST_DETAIL = 0.8  # grey levels
 _SWAY_PX = 3  # about 1% of the width
@@ -37,7 +38,8 @@ def has_picture(grey: Grid) -> bool:
     # Noise is far stronger pixel by pixel than in the shapes that remain after blurring.
     noise = grey - blur(grey, 1)
     detail, grain = (_block_spreads(band) for band in (coarse, noise))
-    return int((detail > np.maximum(_LEAST_DETAIL, 0.25 * grain)).sum()) >= _FEWEST_BLOCKS
+    has_detail = detail > np.maximum(_LEAST_DETAIL, 0.25 * grain)
+    return int(has_detail[1:-1].sum()) >= _FEWEST_BLOCKS
 
 
 class ViewCheck:
@@ -76,7 +78,7 @@ def _is_in_place(reference: Grid, view: Grid) -> bool | None:
         shifted = _matches(reference, view, landmarks, round(down), round(right))
         if shifted >= _FEWEST_BLOCKS and shifted > in_place:
             return False
-    return True if in_place >= min(_FEWEST_BLOCKS, len(landmarks) // 2) else None
+    return True if in_place >= min(_FEWEST_BLOCKS, len(landmarks) // 4) else None
 
 
 def _landmarks(view: Grid) -> list[tuple[int, int]]:
@@ -90,13 +92,14 @@ def _landmarks(view: Grid) -> list[tuple[int, int]]:
 
 def _matches(
     reference: Grid, view: Grid, blocks: list[tuple[int, int]], down: int, right: int
-) -> int:
+) -> float:
     padded = np.pad(np.roll(view, (-down, -right), axis=(0, 1)), _SWAY_PX)
-    reach, matched = _BLOCK + 2 * _SWAY_PX, 0
+    reach, matched = _BLOCK + 2 * _SWAY_PX, 0.0
     for top, left in blocks:
         block = reference[top : top + _BLOCK, left : left + _BLOCK]
         around = padded[top : top + reach, left : left + reach]
-        matched += bool(cv2.matchTemplate(around, block, cv2.TM_CCOEFF_NORMED).max() > _MATCH)
+        if cv2.matchTemplate(around, block, cv2.TM_CCOEFF_NORMED).max() > _MATCH:
+            matched += 0.5 if top in _CAPTION_ROWS else 1
     return matched
 
 

@@ -5,6 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 from numpy.random import Generator
+from PIL import Image
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.media.resize import resize_rgb
@@ -15,9 +16,18 @@ def augment(rgb: Rgb, recipe: PatchRecipe, head_px: float, rng: Generator) -> Rg
     rgb = _recolour(rgb, rng)
     if rng.random() < recipe.degraded_share:
         rgb = _degrade(rgb, head_px, rng)
+    if rng.random() < recipe.degraded_share / 4:
+        rgb = _with_palette(rgb, rng)
     if rng.random() < recipe.grey_share:
         rgb = cast(Rgb, cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB))
     return rgb
+
+
+def _with_palette(rgb: Rgb, rng: Generator) -> Rgb:
+    """As in a GIF or a small PNG: dithered, or in flat bands."""
+    image = Image.fromarray(rgb)
+    image = image.convert("P") if rng.random() < 0.4 else image.quantize(int(rng.integers(48, 256)))
+    return np.asarray(image.convert("RGB"))
 
 
 def _recolour(rgb: Rgb, rng: Generator) -> Rgb:

@@ -38,8 +38,7 @@ def finish_run(
 ) -> dict[str, float | None] | None:
     """Write the model and its float weights, and return its held-out figures."""
     patches = PatchSource(training, state.recipe)
-    crop_px = state.recipe.patches.size_px
-    crops = [patches.draw(crop_px, (state.seed, n)).rgb for n in range(_EXPORT_CROPS)]
+    crops = [patches.draw(state.recipe.patches, (state.seed, n)).rgb for n in range(_EXPORT_CROPS)]
     with atomic_path(out_dir / MODEL_NAME) as scratch:
         info = export_model(network, state.recipe, [crop.copy() for crop in crops], scratch)
         scores = held_out_scores(scratch, validation)

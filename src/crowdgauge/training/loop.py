@@ -107,13 +107,10 @@ def _without_denormals() -> Iterator[None]:
 def _draw_batch(
     patches: PatchSource, state: RunState, progress: float, rank: int, pool: ThreadPoolExecutor
 ) -> Batch:
-    recipe, schedule = state.recipe.patches, state.recipe.schedule
-    size_px, count = recipe.size_px, recipe.per_step
-    if progress >= schedule.settle_from:
-        size_px, count = schedule.settle_size_px, schedule.settle_per_step
+    recipe = state.recipe.patches_at(progress)
     # Seeding each patch by its place makes a resumed run identical to an unbroken one.
-    seeds = [(state.seed, state.step, rank, index) for index in range(count)]
-    drawn = pool.map(partial(patches.draw, size_px), seeds)
+    seeds = [(state.seed, state.step, rank, index) for index in range(recipe.per_step)]
+    drawn = pool.map(partial(patches.draw, recipe), seeds)
     return Batch(*(torch.from_numpy(np.stack(field)) for field in zip(*drawn, strict=True)))
 
 

@@ -15,7 +15,7 @@ from crowdgauge.media.resize import resize_rgb
 from crowdgauge.training.augment import augment
 from crowdgauge.training.networks import DENSITY_STRIDE, HEAD_SIZE_STRIDE
 from crowdgauge.training.photo_cache import LabelledPhoto, PhotoCache
-from crowdgauge.training.recipe import Recipe
+from crowdgauge.training.recipe import PatchRecipe, Recipe
 
 # The counter's first look at a picture can be at any of these zooms.
 _ANY_ZOOM = (0.1, 4.0)
@@ -48,23 +48,23 @@ class _Window:
 class PatchSource:
     def __init__(self, samples: Sequence[Sample], recipe: Recipe) -> None:
         self._samples = samples
-        self._recipe = recipe
+        self._target = recipe.target
         self._odds = _sampling_odds(samples, recipe.patches.empty_share)
         self._cache = PhotoCache(recipe.patches.longest_side_px)
 
-    def draw(self, size_px: int, seed: Sequence[int]) -> Patch:
-        rng = np.random.default_rng(seed)
+    def draw(self, recipe: PatchRecipe, seed: Sequence[int]) -> Patch:
+        rng, size_px = np.random.default_rng(seed), recipe.size_px
         photo = self._cache.get(self._samples[rng.choice(len(self._samples), p=self._odds)])
-        window = self._choose_window(photo, size_px, rng)
+        window = _choose_window(photo, recipe, rng)
         points, heads = _heads_in(photo, window, size_px)
         zoom = float(window.zoom.mean())
         head_px = photo.head_px[heads] * zoom
         typical_px = float(np.median(head_px)) if len(heads) else LONE_HEAD_SPACING_PX
 
-        target = self._recipe.target
+        target = self._target
         widths = head_px if target.width_from == "head-size" else photo.spacing_px[heads] * zoom
         sigmas = np.clip(target.sigma_factor * widths, *target.sigma_px)
-        rgb = augment(_pixels_in(photo, window, size_px), self._recipe.patches, typical_px, rng)
+        rgb = augment(_pixels_in(photo, window, size_px), recipe, typical_px, rng)
         maps = [
             density_target(points, sigmas, size_px, size_px, DENSITY_STRIDE),
             *_head_size_target(photo, window, size_px),
@@ -75,28 +75,26 @@ class PatchSource:
         weight = min(1.0, typical_px / _SMALLEST_COUNTABLE_HEAD_PX, max(zoom, 0.1) * 2) ** 2
         return Patch(rgb, maps[0], np.float32(weight), maps[1], maps[2])
 
-    def _choose_window(self, photo: LabelledPhoto, size_px: int, rng: Generator) -> _Window:
-        recipe = self._recipe.patches
-        photo_size = np.array(photo.rgb.shape[1::-1], np.float32)
-        anchor = rng.random(2) * photo_size
-        has_heads = len(photo.points_xy) > 0
-        if has_heads and rng.random() < recipe.on_head_share:
-            anchor = rng.choice(photo.points_xy)
 
-        zoom = _log_uniform(recipe.zoom, rng)
-        if rng.random() < recipe.any_zoom_share:
-            zoom = _log_uniform(_ANY_ZOOM, rng)
-        elif has_heads and recipe.typical_head_px:
-            # The counter enlarges small heads and shrinks large ones, so training leans that way.
-            head_px = photo.head_px[photo.heads.query(anchor)[1]]
-            zoom = np.clip(zoom * math.sqrt(recipe.typical_head_px / head_px), *_USUAL_ZOOM_LIMITS)
+def _choose_window(photo: LabelledPhoto, recipe: PatchRecipe, rng: Generator) -> _Window:
+    photo_size = np.array(photo.rgb.shape[1::-1], np.float32)
+    anchor = rng.random(2) * photo_size
+    has_heads = len(photo.points_xy) > 0
+    if has_heads and rng.random() < recipe.on_head_share:
+        anchor = rng.choice(photo.points_xy)
 
-        wanted = round(size_px / zoom)
-        extent = np.minimum(wanted, photo_size)
-        corner = np.clip(
-            np.floor(anchor - rng.uniform(0.1, 0.9, 2) * extent), 0, photo_size - extent
-        )
-        return _Window(corner, extent, np.maximum(np.round(extent * size_px / wanted), 1))
+    zoom = _log_uniform(recipe.zoom, rng)
+    if rng.random() < recipe.any_zoom_share:
+        zoom = _log_uniform(_ANY_ZOOM, rng)
+    elif has_heads and recipe.typical_head_px:
+        # The counter enlarges small heads and shrinks large ones, so training leans that way.
+        head_px = photo.head_px[photo.heads.query(anchor)[1]]
+        zoom = np.clip(zoom * math.sqrt(recipe.typical_head_px / head_px), *_USUAL_ZOOM_LIMITS)
+
+    wanted = round(recipe.size_px / zoom)
+    extent = np.minimum(wanted, photo_size)
+    corner = np.clip(np.floor(anchor - rng.uniform(0.1, 0.9, 2) * extent), 0, photo_size - extent)
+    return _Window(corner, extent, np.maximum(np.round(extent * recipe.size_px / wanted), 1))
 
 
 def _sampling_odds(samples: Sequence[Sample], empty_share: float) -> Floats:

@@ -86,6 +86,7 @@ class ScheduleRecipe(Schema):
     settle_from: float = Field(default=0.65, ge=0, le=1)
     """From this share of the run, batch statistics are frozen and patches are as below."""
     settle_size_px: int = Field(default=384, ge=64, multiple_of=32)
+    settle_zoom: tuple[PositiveFloat, PositiveFloat] = (0.5, 2.1)
     settle_per_step: int = Field(default=4, ge=1)
 
 
@@ -111,6 +112,17 @@ class Recipe(Schema):
     def learning_settings(self) -> dict[str, Any]:
         """What must stay the same for a run to be taken up again."""
         return self.model_dump(exclude={"name": True, "export": True, "schedule": {"steps"}})
+
+    def patches_at(self, progress: float) -> PatchRecipe:
+        """Patches placed and zoomed by their labels teach quickly, but also teach that whatever
+        might be a crowd is one. So while the network settles, they are drawn blind to labels.
+        """
+        schedule = self.schedule
+        if progress < schedule.settle_from:
+            return self.patches
+        shape = {"size_px": schedule.settle_size_px, "per_step": schedule.settle_per_step}
+        blind = {"zoom": schedule.settle_zoom, "typical_head_px": 0, "on_head_share": 0}
+        return self.patches.model_copy(update=shape | blind)
 
 
 def shipped_recipes() -> list[str]:

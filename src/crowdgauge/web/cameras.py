@@ -14,7 +14,7 @@ from pydantic import Field, field_validator, model_validator
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.runtime import core_count
 from crowdgauge.errors import CrowdgaugeError, VideoError
-from crowdgauge.jobs.monitor import Monitor, Observation
+from crowdgauge.jobs.monitor import Look, Monitor, Observation
 from crowdgauge.jobs.webhook import Webhook
 from crowdgauge.media.live import STALL_AFTER_S, LiveFeed
 from crowdgauge.media.sources import check_camera_address
@@ -111,8 +111,7 @@ class CameraWall(ExitStack):
             try:
                 look = self._turns.submit(camera.monitor.look, frame).result()
             except Exception as error:  # one bad frame must not blind the camera for good
-                _log.warning("%s: a frame could not be counted: %s", camera.entry.name, error)
-                continue
+                look = Look(frame, fault=f"the frame could not be counted: {error}")
             observation = camera.monitor.observe(look)
             if self._webhook:
                 self._webhook.report(observation.row)

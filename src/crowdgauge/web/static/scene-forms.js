@@ -4,8 +4,9 @@ import { byId, html, levelBadge, range, show, whole } from "./dom.js";
 export function drawForms(draft, { onChange, onRebuild }) {
   function numberField(label, object, key, name = label) {
     const oninput = ({ target }) => {
-      // A decimal comma is read as a point. What is no number goes on as text, to be refused.
-      const text = target.value.trim().replace(",", ".");
+      // "1,000" people is a thousand, and "1,5" is one and a half. What is no number is refused later.
+      const thousands = key.endsWith("_count") ? /[,. ](?=\d{3}$)/ : /$/;
+      const text = target.value.trim().replace(thousands, "").replace(",", ".");
       object[key] = text === "" ? null : Number.isFinite(Number(text)) ? Number(text) : text;
       onChange();
     };
