@@ -37,7 +37,8 @@ class Figure:
         target = " ".join(
             f"{sign} {limit:g}" for sign, limit in limits.items() if limit is not None
         )
-        return f"| {self.name} | {self.value:.4g} {self.unit} | {target}{' MISSED' if self.is_missed else ''} |"
+        verdict = " MISSED" if self.is_missed else ""
+        return f"| {self.name} | {self.value:.4g} {self.unit} | {target}{verdict} |"
 
 
 @dataclass(frozen=True)

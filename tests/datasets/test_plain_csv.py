@@ -15,6 +15,7 @@ def read(tmp_path, text):
     "text",
     [
         CLEAN,
+        CLEAN + "Total,1235.75,6\n",
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),

@@ -13,6 +13,7 @@ from crowdgauge.datasets.samples import Dataset, Sample, Split, as_points, split
 from crowdgauge.errors import LabelError
 
 _COLUMNS = ("image", "x", "y")
+_TOTAL_ROWS = ("total", "totals", "grand total", "sum")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -83,7 +84,8 @@ def _rows(path: Path, text: str, header_line: int, delimiter: str) -> Iterator[_
         for cells in reader:
             line = header_line - 1 + reader.line_num
             row = dict(zip(header, map(str.strip, cells), strict=False))
-            if not any(map(str.strip, cells)) or _names(cells) == header:
+            is_total = row.get("image", "").casefold() in _TOTAL_ROWS
+            if is_total or not any(map(str.strip, cells)) or _names(cells) == header:
                 continue
             if any(map(str.strip, cells[width:])):
                 raise LabelError(

@@ -40,7 +40,7 @@ def _recolour(rgb: Rgb, rng: Generator) -> Rgb:
 def _degrade(rgb: Rgb, head_px: float, rng: Generator) -> Rgb:
     height, width = rgb.shape[:2]
     # Heads must survive: a label on something invisible teaches the network to invent people.
-    coarseness = rng.uniform(1, np.clip(head_px / 6, 1.2, 3))
+    coarseness = rng.uniform(1, np.clip(head_px / 7, 1.05, 3))
     rgb = resize_rgb(rgb, round(width / coarseness), round(height / coarseness))
     if rng.random() < 0.3:
         rgb = cast(Rgb, cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.4, 0.9)))

@@ -68,11 +68,17 @@ def without_range(figures: dict[str, float | None]) -> dict[str, float | None]:
 def _calibrate(
     scores: Sequence[PhotoScore], parent: RangeCalibration | None
 ) -> RangeCalibration | None:
-    """Split conformal prediction, on errors measured in each photo's own spread."""
+    """Split conformal prediction, on errors measured in each photo's own spread.
+
+    It is done for the smaller and the larger crowds apart, and the wider is kept, so that easy
+    photos cannot make up for a range that fails on hard ones.
+    """
     if len(scores) < _FEWEST_TO_CALIBRATE:
         return parent
-    errors = np.sort([abs(s.error) / spread(s.count, s.doubt) for s in scores])
-    spreads = float(errors[math.ceil(COVERAGE * (len(scores) + 1)) - 1])
+    by_size = sorted(scores, key=lambda score: score.count)
+    errors = np.array([abs(s.error) / spread(s.count, s.doubt) for s in by_size])
+    groups = np.array_split(errors, 2 if len(scores) >= 4 * _FEWEST_TO_CALIBRATE else 1)
+    spreads = max(float(np.sort(g)[math.ceil(COVERAGE * (len(g) + 1)) - 1]) for g in groups)
     if parent:
         spreads = max(spreads, _NARROWEST_OF_PARENT * parent.spreads)
     return RangeCalibration(spreads=spreads, images=len(scores))

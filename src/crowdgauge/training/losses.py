@@ -27,7 +27,7 @@ def batch_loss(maps: Maps, batch: Batch, recipe: LossRecipe) -> Tensor:
     if recipe.kind == "euclidean":
         per_patch = (predicted - target).square().sum(dim=(1, 2))
     else:
-        per_patch = _poisson_and_counts(predicted, target, recipe) * batch.density_weight
+        per_patch = _poisson_and_counts(predicted, target, batch.density_weight, recipe)
     loss = per_patch.mean() * _REFERENCE_CELLS / target[0].numel()
     if maps.log2_head_px is not None:
         errors = functional.smooth_l1_loss(
@@ -37,9 +37,12 @@ def batch_loss(maps: Maps, batch: Batch, recipe: LossRecipe) -> Tensor:
     return loss
 
 
-def _poisson_and_counts(predicted: Tensor, target: Tensor, recipe: LossRecipe) -> Tensor:
+def _poisson_and_counts(
+    predicted: Tensor, target: Tensor, trust: Tensor, recipe: LossRecipe
+) -> Tensor:
     excess = predicted - target
     deviance = excess + torch.xlogy(target, target) - target * torch.log(predicted + 1e-8)
+    excess, deviance = excess * trust, deviance * trust
     loss = deviance.sum(dim=(1, 2)) + recipe.patch_weight * excess.sum(dim=(1, 2)).abs()
     for block_px, weight in recipe.block_weights.items():
         cells = block_px // DENSITY_STRIDE

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from crowdgauge.arrays import Floats, Grid, Points, Rgb
+from crowdgauge.counting.levels import spread_out
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.datasets.targets import LONE_HEAD_SPACING_PX, density_target
 from crowdgauge.media.resize import resize_rgb
@@ -20,14 +22,15 @@ from crowdgauge.training.recipe import PatchRecipe, Recipe
 # The counter's first look at a picture can be at any of these zooms.
 _ANY_ZOOM = (0.1, 4.0)
 _USUAL_ZOOM_LIMITS = (0.4, 2.4)
-_SMALLEST_COUNTABLE_HEAD_PX = 6.0
+_SMALLEST_COUNTABLE_HEAD_PX = 9.0
+_SPECK_WEIGHT = 0.01
 _FEWEST_HEADS_FOR_SIZES = 8
 
 
 class Patch(NamedTuple):
     rgb: Rgb
     density: Grid
-    density_weight: np.float32
+    density_weight: Grid
     log2_head_px: Grid
     head_size_weight: Grid
 
@@ -59,21 +62,22 @@ class PatchSource:
         points, heads = _heads_in(photo, window, size_px)
         zoom = float(window.zoom.mean())
         head_px = photo.head_px[heads] * zoom
-        typical_px = float(np.median(head_px)) if len(heads) else LONE_HEAD_SPACING_PX
+        small_px = float(np.quantile(head_px, 0.2)) if len(heads) else LONE_HEAD_SPACING_PX
 
         target = self._target
         widths = head_px if target.width_from == "head-size" else photo.spacing_px[heads] * zoom
         sigmas = np.clip(target.sigma_factor * widths, *target.sigma_px)
-        rgb = augment(_pixels_in(photo, window, size_px), recipe, typical_px, rng)
+        rgb = augment(_pixels_in(photo, window, size_px), recipe, small_px, rng)
+        log2_head_px, size_weight = _head_size_target(photo, window, size_px)
         maps = [
             density_target(points, sigmas, size_px, size_px, DENSITY_STRIDE),
-            *_head_size_target(photo, window, size_px),
+            _density_weight(log2_head_px, size_weight == 1, zoom),
+            log2_head_px,
+            size_weight,
         ]
         if rng.random() < 0.5:
             rgb, maps = rgb[:, ::-1], [grid[:, ::-1] for grid in maps]
-        # Thousands of specks in one shrunken patch would drown out every countable head.
-        weight = min(1.0, typical_px / _SMALLEST_COUNTABLE_HEAD_PX, max(zoom, 0.1) * 2) ** 2
-        return Patch(rgb, maps[0], np.float32(weight), maps[1], maps[2])
+        return Patch(rgb, *maps)
 
 
 def _choose_window(photo: LabelledPhoto, recipe: PatchRecipe, rng: Generator) -> _Window:
@@ -90,6 +94,9 @@ def _choose_window(photo: LabelledPhoto, recipe: PatchRecipe, rng: Generator) ->
         # The counter enlarges small heads and shrinks large ones, so training leans that way.
         head_px = photo.head_px[photo.heads.query(anchor)[1]]
         zoom = np.clip(zoom * math.sqrt(recipe.typical_head_px / head_px), *_USUAL_ZOOM_LIMITS)
+
+    if rng.random() < recipe.exact_zoom_share:
+        zoom = 2.0 ** round(math.log2(zoom))
 
     wanted = round(recipe.size_px / zoom)
     extent = np.minimum(wanted, photo_size)
@@ -125,7 +132,7 @@ def _pixels_in(photo: LabelledPhoto, window: _Window, size_px: int) -> Rgb:
 
 def _heads_in(
     photo: LabelledPhoto, window: _Window, size_px: int
-) -> tuple[Points, np.typing.NDArray[np.intp]]:
+) -> tuple[Points, NDArray[np.intp]]:
     """The heads' positions in the patch, and their indices in the photo."""
     offsets = photo.points_xy - window.corner
     heads = np.flatnonzero(((offsets >= 0) & (offsets < window.extent)).all(axis=1))
@@ -134,6 +141,15 @@ def _heads_in(
     points = (offsets[heads] * window.zoom + repeats).reshape(-1, 2).astype(np.float32)
     inside = (points < size_px).all(axis=1)
     return points[inside], np.tile(heads, len(repeats))[inside]
+
+
+def _density_weight(log2_head_px: Grid, near_a_head: NDArray[np.bool_], zoom: float) -> Grid:
+    """People label the heads that they can see. Heads that shrinking has made into specks would
+    teach the network to count what no labeller would, so they only teach it that a crowd is there.
+    """
+    visible = np.minimum(np.exp2(log2_head_px) / _SMALLEST_COUNTABLE_HEAD_PX, 1) ** 4
+    weight = np.where(near_a_head, np.maximum(visible, max(min(zoom, 1) ** 8, _SPECK_WEIGHT)), 1)
+    return spread_out(weight.astype(np.float32), HEAD_SIZE_STRIDE // DENSITY_STRIDE)
 
 
 def _head_size_target(photo: LabelledPhoto, window: _Window, size_px: int) -> tuple[Grid, Grid]:

@@ -54,6 +54,9 @@ class PatchRecipe(Schema):
     """Zoom leans towards making heads this large. 0 turns that off."""
     any_zoom_share: float = Field(default=0.14, ge=0, le=1)
     """Patches at any zoom from 0.1 to 4, for the head-size output."""
+    exact_zoom_share: float = Field(default=0.5, ge=0, le=1)
+    """Patches at the nearest of the counter's own scales: ½, 1, 2. Any other zoom blurs a little,
+    and a network that has only seen that takes a sharp photo's texture for heads."""
     on_head_share: float = Field(default=0.5, ge=0, le=1)
     """Patches placed on a head rather than anywhere."""
     empty_share: float = Field(default=0.08, ge=0, le=1)
@@ -86,7 +89,6 @@ class ScheduleRecipe(Schema):
     settle_from: float = Field(default=0.65, ge=0, le=1)
     """From this share of the run, batch statistics are frozen and patches are as below."""
     settle_size_px: int = Field(default=384, ge=64, multiple_of=32)
-    settle_zoom: tuple[PositiveFloat, PositiveFloat] = (0.5, 2.1)
     settle_per_step: int = Field(default=4, ge=1)
 
 
@@ -114,15 +116,11 @@ class Recipe(Schema):
         return self.model_dump(exclude={"name": True, "export": True, "schedule": {"steps"}})
 
     def patches_at(self, progress: float) -> PatchRecipe:
-        """Patches placed and zoomed by their labels teach quickly, but also teach that whatever
-        might be a crowd is one. So while the network settles, they are drawn blind to labels.
-        """
         schedule = self.schedule
         if progress < schedule.settle_from:
             return self.patches
         shape = {"size_px": schedule.settle_size_px, "per_step": schedule.settle_per_step}
-        blind = {"zoom": schedule.settle_zoom, "typical_head_px": 0, "on_head_share": 0}
-        return self.patches.model_copy(update=shape | blind)
+        return self.patches.model_copy(update=shape)
 
 
 def shipped_recipes() -> list[str]:
