@@ -99,8 +99,8 @@ def _network_operations():
     from crowdgauge.training.networks import build_network
     from crowdgauge.training.recipe import load_recipe
 
-    with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        build_network(load_recipe("fast").network, pretrained=False)(torch.empty(1, 3, 768, 1024))
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        build_network(load_recipe("fast").network, pretrained=False)(torch.rand(1, 3, 768, 1024))
     return counter.get_total_flops()
 
 

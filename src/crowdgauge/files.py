@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Reading files within limits, and writing them so that a crash never leaves half of one."""
 
 import os
 import secrets
@@ -7,6 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+
+
+def read_bounded(path: Path, most_bytes: int, error_type: type[Exception]) -> bytes:
+    try:
+        if path.stat().st_size > most_bytes:
+            raise error_type(f"{path}: larger than the limit of {most_bytes // 1024**2:,} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise error_type(f"{path}: {error.strerror}") from None
 
 
 @contextmanager

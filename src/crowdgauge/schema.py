@@ -6,6 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from crowdgauge.errors import CrowdgaugeError
+from crowdgauge.files import read_bounded
 
 MAX_SETTINGS_BYTES = 4 * 1024**2
 
@@ -20,12 +21,7 @@ Parsed = TypeVar("Parsed", bound=Schema)
 
 
 def read_settings(path: Path, error_type: type[CrowdgaugeError]) -> bytes:
-    try:
-        if path.stat().st_size > MAX_SETTINGS_BYTES:
-            raise error_type(f"{path}: larger than the limit of 4 MiB")
-        return path.read_bytes()
-    except OSError as error:
-        raise error_type(f"{path}: {error.strerror}") from None
+    return read_bounded(path, MAX_SETTINGS_BYTES, error_type)
 
 
 def parse_json(

@@ -53,9 +53,8 @@ def test_large_photos_are_shrunk_with_their_labels_and_the_cache_is_bounded(dots
     ("recipe", "lateral"), [("deep-fusion", 256 * 512 + 512), ("conv5-only", 0)]
 )
 def test_the_network_has_exactly_the_papers_layers(recipe, lateral):
-    with torch.device("meta"):
-        network = build_network(load_recipe(recipe).network, pretrained=False)
-        density = network(torch.zeros(1, 3, 64, 96)).density
+    network = build_network(load_recipe(recipe).network, pretrained=False)
+    density = network(torch.zeros(1, 3, 64, 96)).density
     vgg16, doubling, smoothing, prediction = 14_714_688, 512 * 512 * 4 + 512, 512 * 513, 513
     expected = vgg16 + 2 * doubling + lateral + smoothing + prediction
     assert sum(parameter.numel() for parameter in network.parameters()) == expected

@@ -42,10 +42,10 @@ def blend(shares: list[tuple[Level, Grid]], size: tuple[int, int], info: ModelIn
     """Levels go from coarse to fine, each with its weights on the head-size grid."""
     assert info.head_size is not None
     cells = info.head_size.stride // info.stride
-    density = np.zeros((1, 1), np.float32)
+    density: Grid = np.zeros((1, 1), np.float32)
     counted = octaves = too_small = doubtful = 0.0
     for level, weight in shares:
-        share = level.density * spread_out(weight, cells)
+        share: Grid = level.density * spread_out(weight, cells)
         doubtful += _doubtful_people(level, share, info.stride, cells)
         share = over_picture(share, size, level.scale / info.stride)
         density = share + regrid(density, *share.shape) if density.any() else share

@@ -10,8 +10,6 @@ from crowdgauge.media.finding import natural_order
 
 _HELD_OUT_SHARE = 0.15
 _FEWEST_TO_DIVIDE = 4
-# UCF_CC_50 has no agreed folds. These are photos n, n + 5, ..., which keeps together 41 and 46,
-# two copies of one photo.
 _UCF_CC_50_HEADS = 63_974
 
 
@@ -35,6 +33,7 @@ def make_folds(samples: Sequence[Sample], folds: int) -> list[list[Sample]]:
         raise LabelError(f"{len(samples)} labelled photos cannot make {folds} folds")
     ordered, size = _in_name_order(samples), len(samples)
     if size == 50 and sum(len(sample.points_xy) for sample in samples) == _UCF_CC_50_HEADS:
+        # UCF_CC_50 has no agreed folds. Five of these keep together 41 and 46, which are one photo.
         return [ordered[fold::folds] for fold in range(folds)]
     return [ordered[fold * size // folds : (fold + 1) * size // folds] for fold in range(folds)]
 

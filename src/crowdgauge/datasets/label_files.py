@@ -9,18 +9,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from crowdgauge.errors import LabelError
+from crowdgauge.files import read_bounded
 from crowdgauge.media.finding import photos_in
 
 MAX_LABEL_BYTES = 1024**3
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_LABEL_BYTES:
-            raise LabelError(f"{path}: larger than the limit of 1 GiB for a label file")
-        return path.read_bytes()
-    except OSError as error:
-        raise LabelError(f"{path}: {error.strerror}") from None
+    return read_bounded(path, MAX_LABEL_BYTES, LabelError)
 
 
 def read_text(path: Path) -> str:

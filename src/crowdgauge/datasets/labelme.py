@@ -29,7 +29,7 @@ def read_labelme(path: Path, label_files: list[Path]) -> Dataset:
 
 
 def _marks(shape: dict[str, Any]) -> list[Mark]:
-    label, kind = str(shape.get("label", "")), shape.get("shape_type")
+    label, kind = str(shape.get("label", "")), str(shape.get("shape_type")).strip().lower()
     points = [(float(x), float(y)) for x, y in shape["points"]]
     if kind in ("point", "points", "circle"):
         # A circle is stored as its centre and a point on its rim.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.errors import PhotoError
+from crowdgauge.files import read_bounded
 from crowdgauge.jobs.ordered import in_order, share_cores
 from crowdgauge.jobs.photo_outputs import PhotoOutputs
 from crowdgauge.jobs.photo_task import Counted, PhotoTask, failure
@@ -97,14 +98,8 @@ def _prepare(
 def _read(source: str) -> tuple[int, bytes]:
     if os.path.isdir(source) and os.access(source, os.R_OK):
         raise PhotoError(f"{source}: the folder holds no photos")
-    path = Path(source)
-    pixels = declared_pixels(path, source)
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise PhotoError(f"{source}: larger than the limit of 2 GiB")
-        return pixels, path.read_bytes()
-    except OSError as error:
-        raise PhotoError(f"{source}: {error.strerror}") from None
+    pixels = declared_pixels(Path(source), source)
+    return pixels, read_bounded(Path(source), _MAX_FILE_BYTES, PhotoError)
 
 
 def _finished(counted: Counted) -> Future[Counted]:

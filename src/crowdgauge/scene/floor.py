@@ -49,7 +49,7 @@ class FloorGrid:
 
     @property
     def far_corner_m(self) -> Coordinates:
-        return self.origin_m + np.array(self.shape[::-1]) * self.cell_m
+        return np.asarray(self.origin_m + np.array(self.shape[::-1]) * self.cell_m)
 
     def cell_numbers(self, points_m: Coordinates) -> NDArray[np.intp]:
         """Each point's place in the flattened grid, or one past the end if it is off the grid."""
