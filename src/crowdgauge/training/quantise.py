@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
+from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.training.balance import balance
 from crowdgauge.training.wide_stem import widen_stem
 
-_QUANTISED_OPS = "Conv ConvTranspose Add Relu MaxPool Resize Reshape Transpose".split()
+_QUANTISED_OPS = "Conv Add Relu MaxPool Resize Reshape Transpose".split()
 
 
 class _Crops:
@@ -43,7 +44,21 @@ def quantise(model: onnx.ModelProto, precision: str, crops: Sequence[Rgb]) -> on
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
             )
-        return onnx.load(result)
+        return _halve_transposed_kernels(onnx.load(result))
+
+
+def _halve_transposed_kernels(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store them in 16 bits. They stay near the identity, and 8 would erase what they learnt."""
+    graph = model.graph
+    names = {node.input[1] for node in graph.node if node.op_type == "ConvTranspose"}
+    for tensor in graph.initializer:
+        if (name := tensor.name) in names:
+            half = numpy_helper.to_array(tensor).astype("float16")
+            tensor.CopyFrom(numpy_helper.from_array(half, f"{name}_half"))
+            graph.node.insert(
+                0, helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT)
+            )
+    return model
 
 
 def _tuned(model: onnx.ModelProto, crops: Sequence[Rgb]) -> onnx.ModelProto:
