@@ -79,17 +79,21 @@ def stages(bench):
             estimate = counter.count(rgb)
             assert len(estimate.points_xy) == round(estimate.count)
             jpeg(draw_overlay(rgb, crowdgauge.Survey(estimate)))
-    ms = dict.fromkeys(("read_rgb", "count", "run_tiled", "head_points", "draw_overlay", "jpeg"), 0)
+    ms = dict.fromkeys(
+        "read_rgb read_at_best_scales run_tiled head_points draw_overlay jpeg".split(), 0
+    )
     for (file, _, name), timing in pstats.Stats(profile).stats.items():
         if name in ms and "crowdgauge" in file:
             ms[name] = 1000 * timing[3] / len(photos)
     yield Figure("one core: decoding", ms["read_rgb"], "ms")
-    yield Figure("one core: scale choice and blending", ms["count"] - ms["run_tiled"], "ms")
+    yield Figure(
+        "one core: scale choice and blending", ms["read_at_best_scales"] - ms["run_tiled"], "ms"
+    )
     yield Figure("one core: network", ms["run_tiled"], "ms")
     yield Figure("one core: points", ms["head_points"], "ms")
     yield Figure("one core: drawing and JPEG", ms["draw_overlay"] + ms["jpeg"], "ms")
     rate = _network_operations() / median_ms(partial(Network(find_model("fast"), 1).run, rgb), 10)
-    yield Figure("fast: network against a large 8-bit matrix product", 100 * rate / _peak(), "%")
+    yield Figure("fast: network against one wide 8-bit convolution", 100 * rate / _peak(), "%")
 
 
 def _network_operations():
@@ -104,25 +108,27 @@ def _network_operations():
     return counter.get_total_flops()
 
 
-def _peak(side=2048):
-    """Operations per millisecond."""
+def _peak(channels=256, side=96):
+    """Operations per millisecond on the shape that suits the runtime's kernels best."""
     import onnx
     import onnxruntime
 
-    model = onnx.parser.parse_model(
-        f'<ir_version: 9, opset_import: ["": 20]> peak (uint8[{side}, {side}] a) '
-        f"=> (int32[{side}, {side}] c) {{ c = MatMulInteger(a, b) }}"
-    )
-    model.graph.initializer.append(
-        onnx.numpy_helper.from_array(np.ones((side, side), np.int8), "b")
-    )
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 9, opset_import: ["": 20]>
+        peak (uint8[1, {side}, {side}, {channels}] x) => (uint8[1, {side}, {side}, {channels}] y)
+        <float s = {{1}}, uint8 z = {{0}}, int8 wz = {{0}}> {{
+            a = Transpose<perm = [0, 3, 1, 2]>(x)
+            b = QLinearConv<pads = [1, 1, 1, 1]>(a, s, z, w, s, wz, s, z)
+            y = Transpose<perm = [0, 2, 3, 1]>(b)
+        }}""")
+    kernel = np.ones((channels, channels, 3, 3), np.int8)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(kernel, "w"))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-    feed = {"a": np.ones((side, side), np.uint8)}
-    return 2 * side**3 / median_ms(partial(session.run, None, feed), 10)
+    content, providers = model.SerializeToString(), ["CPUExecutionProvider"]
+    session = onnxruntime.InferenceSession(content, options, providers)
+    feed = {"x": np.ones((1, side, side, channels), np.uint8)}
+    return 2 * kernel.size * side**2 / median_ms(partial(session.run, None, feed), 10)
 
 
 def join_photos(photos, across, down):

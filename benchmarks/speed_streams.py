@@ -58,8 +58,8 @@ def service(bench):
         with ThreadPoolExecutor(8) as pool:
             counts = [answer.json()["count"] for answer in pool.map(post, photos)]
         share = command.seconds / (time.perf_counter() - started)
-        expected = [row["count"] for row in json.loads(command.output)]
-        differing = sum(a != b for a, b in zip(counts, expected, strict=True))
+        expected = {row["source"]: row["count"] for row in json.loads(command.output)}
+        differing = sum(n != expected[str(p)] for p, n in zip(photos, counts, strict=True))
         yield Figure("service, 8 clients, against the command's rate", 100 * share, "%", 70)
         yield Figure("counts that differ from the command's", differing, at_most=0)
 
@@ -83,8 +83,8 @@ def cameras(bench, seconds=20):
             "--cameras", write_json(bench.scratch / "c.json", {"cameras": listed})
         ) as server:
             wait_for(lambda: all(state["status"] == "ok" for state in states()))
-            ages, counted = [], set()
-            for _ in range(4 * seconds):
+            ages, counted, ends = [], set(), time.monotonic() + seconds
+            while time.monotonic() < ends:
                 for state in states():
                     assert state["status"] == "ok"
                     counted.add((state["camera"], state["utc"]))

@@ -19,6 +19,9 @@ from crowdgauge.schema import describe_invalid
 _FATAL_ONLY = 4
 
 onnxruntime.disable_telemetry_events()
+# Freeing one large block makes glibc keep picture-sized ones, in place of asking the kernel for
+# fresh pages for every picture, which costs a tenth of the time.
+bytes(30_000_000)
 
 
 class Maps(NamedTuple):
