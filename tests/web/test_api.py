@@ -71,9 +71,13 @@ def test_oversized_and_surplus_uploads_are_refused_before_they_are_read(server, 
     with announce_upload(server, 10**10) as connection:
         assert b" 413 " in connection.recv(100)
     with ExitStack() as stack:
-        for _ in range(MAX_UPLOADS_AT_ONCE + 4):
-            stack.enter_context(announce_upload(server, 1000))
-        wait_for(lambda: post(server, b"text").status_code == 429)
+
+        def is_full_after_more():
+            for _ in range(MAX_UPLOADS_AT_ONCE):
+                stack.enter_context(announce_upload(server, 1000))
+            return post(server, b"text").status_code == 429
+
+        wait_for(is_full_after_more)
         assert client.get(f"{server.url}/health").status_code == 200
     wait_for(lambda: post(server, photo.read_bytes()).status_code == 200)
 

@@ -42,8 +42,9 @@ def _crowdgauge(
 def main() -> None:
     # NumPy's small products gain nothing from threads, which would spin beside the network's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A service manager's stop finishes files just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A stop from a script or a service manager finishes files just as Ctrl-C does.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     log = logging.getLogger("crowdgauge")
     log.handlers, log.propagate = [SayHandler()], False
     log.setLevel(logging.INFO)
