@@ -4,23 +4,29 @@ import logging
 import tempfile
 import uuid
 import warnings
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.model_file import MODEL_NAME, find_model
 from crowdgauge.errors import CrowdgaugeError, PhotoError
+from crowdgauge.jobs.batcher import Batcher
 from crowdgauge.jobs.photo_task import Counted, PhotoTask, failure
 from crowdgauge.scene.scene import parse_scene
 from crowdgauge.version import __version__
 
 _CONNECT_TIMEOUT_S = 10
 _WORKER_TIMEOUT_S = 60
+# Scheduling a task costs a third as much as counting a photo, so small photos travel together.
+_BATCH_PHOTOS = 8
+_BATCH_BYTES = 4_000_000
+_TASKS_PER_THREAD = 2
 
 
 @dataclass
@@ -43,9 +49,15 @@ class _TaskOnWorker(WorkerPlugin):  # type: ignore[misc]
         self.task = PhotoTask(counter, self.scene and parse_scene(*self.scene), *self.settings)
 
 
-def _count(plugin_name: str, source: str, content: bytes) -> Counted:
+def _count(plugin_name: str, photos: list[tuple[str, bytes]]) -> list[Counted]:
     task: PhotoTask = get_worker().plugins[plugin_name].task
-    return task(source, content)
+    return [task(source, content) for source, content in photos]
+
+
+class _Photo(NamedTuple):
+    source: str
+    content: bytes
+    result: Future[Counted]
 
 
 class Cluster:
@@ -66,32 +78,46 @@ class Cluster:
         threads = self._client.nthreads()
         self.threads, self.machines = sum(threads.values()), len(threads)
         self._executor = self._client.get_executor(pure=False)
+        self._batches = Batcher(self._send, _TASKS_PER_THREAD * self.threads, _BATCH_BYTES)
 
     def submit(self, source: str, content: bytes) -> Future[Counted]:
-        result: Future[Counted] = Future()
+        photo = _Photo(source, content, Future())
+        self._batches.add(photo, max(len(content), _BATCH_BYTES // _BATCH_PHOTOS))
+        return photo.result
 
-        def settle(done: Future[Counted]) -> None:
-            if not result.set_running_or_notify_cancel():
-                return
-            try:
-                result.set_result(done.result())
-            except KilledWorker:
-                cause = PhotoError("every worker that tried it died, perhaps for lack of memory")
-                result.set_result(failure(source, cause))
-            except BaseException as error:
-                result.set_exception(self._lost(error))
-
+    def _send(self, photos: list[_Photo]) -> Future[list[Counted]]:
+        contents = [(photo.source, photo.content) for photo in photos]
         try:
-            self._executor.submit(_count, self._name, source, content).add_done_callback(settle)
+            sent: Future[list[Counted]] = self._executor.submit(_count, self._name, contents)
         except Exception as error:
-            raise self._lost(error) from None
-        return result
+            sent = Future()
+            sent.set_exception(error)
+        sent.add_done_callback(partial(self._settle, photos))
+        return sent
+
+    def _settle(self, photos: list[_Photo], sent: Future[list[Counted]]) -> None:
+        with suppress(InvalidStateError):  # the job was stopped, and its results cancelled
+            try:
+                for photo, counted in zip(photos, sent.result(), strict=True):
+                    photo.result.set_result(counted)
+            except KilledWorker:
+                self._find_the_killer(photos)
+            except BaseException as error:
+                lost = CrowdgaugeError(f"{self._address}: the cluster failed ({error!r})")
+                for photo in photos:
+                    photo.result.set_exception(lost)
+
+    def _find_the_killer(self, photos: list[_Photo]) -> None:
+        if len(photos) == 1:
+            cause = PhotoError("every worker that tried it died, perhaps for lack of memory")
+            photos[0].result.set_result(failure(photos[0].source, cause))
+            return
+        for photo in photos:
+            self._batches.add(photo, _BATCH_BYTES)
 
     def close(self) -> None:
+        self._batches.close()
         if self._client.status == "running":
             with suppress(OSError):
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
-
-    def _lost(self, error: BaseException) -> CrowdgaugeError:
-        return CrowdgaugeError(f"{self._address}: the cluster failed ({error!r})")

@@ -13,6 +13,7 @@ from crowdgauge.media.photos import declared_pixels
 Result = TypeVar("Result")
 Task = TypeVar("Task")
 
+AHEAD_PER_WORKER = 16
 _PIXELS_IN_FLIGHT = 250_000_000
 
 
@@ -32,7 +33,7 @@ def pixel_cost(photo: Path) -> int:
 def in_order(
     tasks: Iterable[tuple[int, Callable[[], Future[Result]]]],
     workers: int,
-    ahead_per_worker: int = 16,
+    ahead_per_worker: int = AHEAD_PER_WORKER,
     machines: int = 1,
 ) -> Generator[Result]:
     """Each task is its size in pixels and a function that starts it.

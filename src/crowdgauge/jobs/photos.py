@@ -11,7 +11,7 @@ from pathlib import Path
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.errors import PhotoError
 from crowdgauge.files import read_bounded
-from crowdgauge.jobs.ordered import in_order, share_cores
+from crowdgauge.jobs.ordered import AHEAD_PER_WORKER, in_order, share_cores
 from crowdgauge.jobs.photo_outputs import PhotoOutputs
 from crowdgauge.jobs.photo_task import Counted, PhotoTask, failure
 from crowdgauge.media.addresses import url_scheme, without_secrets
@@ -62,12 +62,13 @@ def count_sources(sources: Sequence[str], options: CountOptions) -> Generator[Ro
         to_label = sources if options.points else ()
         outputs = stack.enter_context(PhotoOutputs(options.out_dir, options.log, to_label))
         submit: _Submit
-        machines = 1
+        machines, ahead = 1, AHEAD_PER_WORKER
         if options.cluster:
             from crowdgauge.jobs.cluster import Cluster
 
             cluster = stack.enter_context(closing(Cluster(options.cluster, task)))
             submit, workers, machines = cluster.submit, cluster.threads, cluster.machines
+            ahead *= 2  # enough to fill a batch while others travel
         else:
             pool = stack.enter_context(ThreadPoolExecutor(workers))
 
@@ -75,7 +76,7 @@ def count_sources(sources: Sequence[str], options: CountOptions) -> Generator[Ro
                 return pool.submit(task, source, content)
 
         starts = (_prepare(source, task, submit, outputs) for source in sources)
-        for counted in stack.enter_context(closing(in_order(starts, workers, machines=machines))):
+        for counted in stack.enter_context(closing(in_order(starts, workers, ahead, machines))):
             outputs.add_labels(counted.row)
             yield counted.row
 
