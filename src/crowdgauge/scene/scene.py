@@ -106,23 +106,19 @@ class Scene:
 
     def _place(self, index: int) -> _PlacedZone:
         zone, size = self.file.zones[index], self.file.image_size
-        if self.camera is None or self._floor is None:
-            polygon = np.array(zone.polygon)
-            if (polygon.min(axis=0) >= size).any() or (polygon.max(axis=0) <= 0).any():
-                raise ValueError(f"zones[{index}].polygon: lies outside image_size")
-            return _PlacedZone(zone, polygon, zone.area_m2, zone.area_m2)
+        if self.camera and self._floor:
+            return self._place_on_floor(index, self.camera, self._floor)
+        polygon = np.array(zone.polygon)
+        if (polygon.min(axis=0) >= size).any() or (polygon.max(axis=0) <= 0).any():
+            raise ValueError(f"zones[{index}].polygon: lies outside image_size")
+        return _PlacedZone(zone, polygon, zone.area_m2, zone.area_m2)
 
-        polygon_m, to_heads = self.zones_m[index], np.linalg.inv(self.camera.to_feet)
-        low, high = polygon_m.min(axis=0), polygon_m.max(axis=0)
-        near, far = np.clip([low, high], self._floor.origin_m, self._floor.far_corner_m)
-        columns, rows = np.maximum(1.5 * (far - near) / self._floor.cell_m, _ZONE_SAMPLES).astype(
-            int
-        )
-        spots = near + cell_centres(rows, columns, far - near)
-        spots = spots[contains(polygon_m, spots)]
+    def _place_on_floor(self, index: int, camera: Camera, floor: FloorGrid) -> _PlacedZone:
+        polygon_m, to_heads = self.zones_m[index], np.linalg.inv(camera.to_feet)
+        spots, sampled_m2 = _spots_in(polygon_m, floor)
         heads = project(to_heads, spots)
         # Floor whose people cannot be seen is unknown, and must not thin out the density.
-        seen = ((heads >= 0) & (heads <= size)).all(axis=1)
+        seen = ((heads >= 0) & (heads <= self.file.image_size)).all(axis=1)
         for ignored in self._ignored:
             seen &= ~contains(ignored, heads)
         if not seen.any():
@@ -130,14 +126,13 @@ class Scene:
                 f"zones[{index}].polygon: the heads of people who stand there are out of the "
                 "picture, too far away, or ignored"
             )
-        is_on_grid = (near == low).all() and (far == high).all()
-        spot_m2 = (
-            area(polygon_m) / len(spots) if is_on_grid else (far - near).prod() / rows / columns
+        return _PlacedZone(
+            self.file.zones[index],
+            project_polygon(to_heads, polygon_m),
+            area(polygon_m),
+            sampled_m2 * float(seen.mean()),
+            np.unique(floor.cell_numbers(spots)),
         )
-        cells = np.unique(self._floor.cell_numbers(spots))
-        around_heads = project_polygon(to_heads, polygon_m)
-        seen_m2 = area(polygon_m) if is_on_grid and seen.all() else float(seen.sum() * spot_m2)
-        return _PlacedZone(zone, around_heads, area(polygon_m), seen_m2, cells)
 
 
 SceneSource: TypeAlias = Scene | str | os.PathLike[str] | Mapping[str, object]
@@ -169,6 +164,19 @@ def _camera(file: SceneFile) -> Camera | None:
         points = np.array(ground.pixels), np.array(ground.metres)
         return ground_camera(file.image_size, *points, ground.camera_height_m, ground.head_height_m)
     return None
+
+
+def _spots_in(polygon_m: Coordinates, floor: FloorGrid) -> tuple[Coordinates, float]:
+    """Evenly spread spots in the part of a zone that is on the floor grid, and that part's area."""
+    corners = np.array([polygon_m.min(axis=0), polygon_m.max(axis=0)])
+    near, far = clipped = np.clip(corners, floor.origin_m, floor.far_corner_m)
+    columns, rows = np.maximum(1.5 * (far - near) / floor.cell_m, _ZONE_SAMPLES).astype(int)
+    spots = near + cell_centres(rows, columns, far - near)
+    inside = contains(polygon_m, spots)
+    is_whole = (clipped == corners).all()
+    return spots[inside], area(polygon_m) if is_whole else float(
+        (far - near).prod() * inside.mean()
+    )
 
 
 def _figures(
