@@ -143,6 +143,8 @@ def large(bench):
     join_photos(bench.photos(), 16, 8).save(sheet, quality=92)
     Image.open(bench.photos()[0]).resize((5600, 4200)).save(phone, quality=92)
     yield Figure("24 MP photo with large heads", timed("count", phone).seconds, "s")
+    album = timed("count", bench.folder_of("album", [phone], 40))
+    yield Figure("40 of them, each", 1000 * album.seconds / 40, "ms")
     for model in bench.models:
         run = timed("count", sheet, "--model", model, "--points", "--out", bench.scratch / model)
         yield Figure(f"{model}: 100 MP of small heads, with --points --out", run.seconds, "s")

@@ -24,7 +24,6 @@ def data():
 
 @pytest.fixture(scope="session")
 def street_photo(data):
-    """A validation photo, so no model has trained on it."""
     return data / "ShanghaiTech/part_B_final/train_data/images/IMG_10.jpg"
 
 

@@ -72,6 +72,22 @@ def test_every_orientation_is_turned_upright(file_format, orientation):
         assert np.abs(read_rgb(source).astype(int) - upright).mean() < 4
 
 
+@pytest.mark.parametrize(("orientation", "enlargement"), [(3, 4), (6, 4), (8, 1)])
+def test_a_large_jpeg_counts_like_its_pixels(counter, crowd, orientation, enlargement):
+    """Such a file is decoded at half size first. Only the heads that are not enlarged need more."""
+    upright = Image.new("RGB", (2803, 1501), "grey")
+    upright.paste(Image.fromarray(crowd).resize((640 * enlargement, 360 * enlargement)))
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = saved(upright.transpose(STORED_AS[orientation]), "JPEG", quality=95, exif=exif)
+    from_file, from_pixels = counter.count(content), counter.count(read_rgb(content))
+    assert (from_file.width, from_file.height) == upright.size
+    assert from_file.count == pytest.approx(from_pixels.count, rel=0.03)
+    assert np.allclose(from_file.points_xy.mean(axis=0), from_pixels.points_xy.mean(axis=0), 0.03)
+    with pytest.raises(CrowdgaugeError, match="cut short"):
+        counter.count(content[: len(content) // 2])
+
+
 def test_what_is_hidden_under_transparency_is_not_counted(counter, crowd):
     assert counter.count(np.dstack([crowd, np.zeros_like(crowd[..., 0])])).count < 0.1
 

@@ -2,12 +2,15 @@
 
 import os
 
+import numpy as np
+
 from crowdgauge.counting.estimate import Estimate
 from crowdgauge.counting.model_file import ModelInfo, find_model
 from crowdgauge.counting.runtime import Network
 from crowdgauge.counting.scales import read_at_best_scales, read_at_scale
 from crowdgauge.errors import PhotoError
-from crowdgauge.media.photos import MAX_PIXELS, PhotoSource, read_rgb
+from crowdgauge.media.photos import MAX_PIXELS, PhotoSource
+from crowdgauge.media.picture import Picture
 
 SCALE_LIMITS = (0.01, 8.0)
 _TOO_SMALL_SHARE = 0.3
@@ -30,7 +33,7 @@ class CrowdCounter:
         return self._network.sha256
 
     def count(
-        self, photo: PhotoSource, scale: float | None = None, name: str | None = None
+        self, photo: PhotoSource | Picture, scale: float | None = None, name: str | None = None
     ) -> Estimate:
         """Count a path, a file's bytes, a PIL image or an RGB array.
 
@@ -39,20 +42,20 @@ class CrowdCounter:
         """
         if scale is not None and not SCALE_LIMITS[0] <= scale <= SCALE_LIMITS[1]:
             raise ValueError(f"scale must lie in {SCALE_LIMITS}, not {scale}")
-        rgb = read_rgb(photo, name)
-        height, width = rgb.shape[:2]
+        picture = photo if isinstance(photo, Picture) else Picture(photo, name)
+        width, height = picture.size
         if scale is None:
-            reading = read_at_best_scales(self._network, rgb)
+            reading = read_at_best_scales(self._network, picture)
         elif width * height * scale**2 > MAX_PIXELS:
             raise PhotoError(
                 f"{name or 'photo'}: at scale {scale:g} it is larger than {MAX_PIXELS // 10**6} MP"
             )
         else:
-            reading = read_at_scale(self._network, rgb, scale)
+            reading = read_at_scale(self._network, picture, scale)
         return Estimate(
             width,
             height,
-            reading.density,
+            np.multiply(reading.density, self.info.gain, out=reading.density),
             self.name,
             reading.scale,
             reading.too_small_share > _TOO_SMALL_SHARE,

@@ -34,6 +34,8 @@ class ModelInfo(Schema):
     tile_px: int = Field(ge=128)
     longest_side_px: int | None = Field(default=None, ge=1)
     head_size: HeadSizeInfo | None = None
+    gain: float = Field(default=1, gt=0)
+    """Multiplies the density, to make up for a lean that held-out photos showed."""
     range: RangeCalibration | None = None
     training: dict[str, JsonValue] = Field(default_factory=dict)
 

@@ -10,12 +10,13 @@ import math
 import cv2
 import numpy as np
 
-from crowdgauge.arrays import Grid, Rgb
+from crowdgauge.arrays import Grid
 from crowdgauge.counting.levels import Level, Reading, blend, over_picture, scaled, spread_out
 from crowdgauge.counting.model_file import HeadSizeInfo
 from crowdgauge.counting.runtime import Network
 from crowdgauge.counting.tiles import run_tiled
-from crowdgauge.media.resize import extend_rgb, resize_rgb
+from crowdgauge.media.picture import Picture
+from crowdgauge.media.resize import resize_rgb
 
 _FIRST_LOOK_PIXELS = 320_000
 # Any smaller, and a first look could miss a crowd of full-detail heads altogether.
@@ -28,63 +29,47 @@ _BLEND_OCTAVES = 0.3
 _SIGN_OF_PEOPLE = 0.1
 
 
-def read_at_scale(network: Network, rgb: Rgb, scale: float) -> Reading:
-    size, info = (rgb.shape[1], rgb.shape[0]), network.info
-    maps = run_tiled(network, resize_rgb(rgb, *scaled(size, scale)))
+def read_at_scale(network: Network, picture: Picture, scale: float) -> Reading:
+    size, info = picture.size, network.info
+    maps = run_tiled(network, resize_rgb(picture.at(1), *scaled(size, scale)))
     if info.head_size is None:
         return Reading(over_picture(maps.density, size, scale / info.stride), scale)
     level = Level(maps, scale)
     return blend([(level, np.ones_like(level.people))], size, info)
 
 
-def read_at_best_scales(network: Network, rgb: Rgb) -> Reading:
-    size, info = (rgb.shape[1], rgb.shape[0]), network.info
+def read_at_best_scales(network: Network, picture: Picture) -> Reading:
+    size, info = picture.size, network.info
     if (sizes := info.head_size) is None:
-        return read_at_scale(network, rgb, min(1.0, (info.longest_side_px or math.inf) / max(size)))
-    pyramid = _Pyramid(rgb)
-    first_looks = _first_looks(network, pyramid, sizes)
+        return read_at_scale(
+            network, picture, min(1.0, (info.longest_side_px or math.inf) / max(size))
+        )
+    first_looks = _first_looks(network, picture, sizes)
     level = first_looks[min(first_looks)]
     weight = np.ones_like(level.people)
     shares = []
-    while (scale := 2 * level.scale) <= _largest_scale(rgb):
+    while (scale := 2 * level.scale) <= _largest_scale(size):
         closer = weight * _needs_closer_look(level, sizes, is_free=scale in first_looks)
         if not closer.any():
             break
         shares.append((level, weight - closer))
+        rgb = picture.at(min(scale, 1))
         level = first_looks.get(scale) or Level(
-            run_tiled(network, pyramid.at(scale), closer > 0, 2 * sizes.stride, math.ceil(scale)),
-            scale,
+            run_tiled(network, rgb, closer > 0, 2 * sizes.stride, math.ceil(scale)), scale
         )
         weight = spread_out(closer, 2)[: level.people.shape[0], : level.people.shape[1]]
     return blend([*shares, (level, weight)], size, info)
 
 
-class _Pyramid:
-    """A picture and its halvings."""
-
-    def __init__(self, rgb: Rgb) -> None:
-        self.full = rgb
-        self._halvings = {1.0: rgb}
-
-    def at(self, scale: float) -> Rgb:
-        scale = min(scale, 1.0)
-        if scale not in self._halvings:
-            larger = self.at(2 * scale)
-            # Even sides keep every level on one grid, and take OpenCV's fastest path.
-            larger = extend_rgb(larger, larger.shape[0] % 2, larger.shape[1] % 2)
-            self._halvings[scale] = resize_rgb(larger, larger.shape[1] // 2, larger.shape[0] // 2)
-        return self._halvings[scale]
-
-
-def _first_looks(network: Network, pyramid: _Pyramid, sizes: HeadSizeInfo) -> dict[float, Level]:
+def _first_looks(network: Network, picture: Picture, sizes: HeadSizeInfo) -> dict[float, Level]:
     """Read the whole picture small, then smaller for as long as some heads are too large."""
-    height, width = pyramid.full.shape[:2]
+    width, height = picture.size
     scale = 1.0
     while width * height * scale**2 > _FIRST_LOOK_PIXELS and scale > _SMALLEST_FIRST_SCALE:
         scale /= 2
     looks = {}
     while True:
-        looks[scale] = level = Level(run_tiled(network, pyramid.at(scale)), scale)
+        looks[scale] = level = Level(run_tiled(network, picture.at(scale)), scale)
         too_large = level.people[level.log2_head_px > math.log2(sizes.shrink_above_px)].sum()
         scale /= 2
         if too_large < max(0.5, 0.02 * level.people.sum()):
@@ -103,6 +88,6 @@ def _needs_closer_look(level: Level, sizes: HeadSizeInfo, is_free: bool) -> Grid
     return np.asarray(np.maximum(small, 1 - occupied) if is_free else small * occupied, np.float32)
 
 
-def _largest_scale(rgb: Rgb) -> int:
-    enlarged_pixels = rgb.shape[0] * rgb.shape[1] * _LARGEST_SCALE**2
+def _largest_scale(size: tuple[int, int]) -> int:
+    enlarged_pixels = math.prod(size) * _LARGEST_SCALE**2
     return _LARGEST_SCALE if enlarged_pixels <= _LARGEST_ENLARGED_PIXELS else 1

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from crowdgauge.arrays import Rgb
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.errors import CrowdgaugeError, PhotoError
 from crowdgauge.media.finding import FLOOR_MAP_ENDING, HEAT_MAP_ENDING
-from crowdgauge.media.photos import read_rgb
+from crowdgauge.media.picture import Picture
 from crowdgauge.reporting.overlay import draw_overlay, jpeg
 from crowdgauge.reporting.rows import ROW_VERSION, Row, survey_row
 from crowdgauge.scene.figures import Survey
@@ -44,18 +43,18 @@ class PhotoTask:
 
     def __call__(self, source: str, content: bytes) -> Counted:
         try:
-            rgb, result = self.survey(source, content)
-            return Counted(self.row(source, content, result), self._files(rgb, result))
+            picture, result = self.survey(source, content)
+            return Counted(self.row(source, content, result), self._files(picture, result))
         except CrowdgaugeError as error:
             return failure(source, error)
         except MemoryError:
             return failure(source, PhotoError("there is not enough memory to count it"))
 
-    def survey(self, source: str, content: bytes) -> tuple[Rgb, Survey]:
-        rgb = read_rgb(content, source)
+    def survey(self, source: str, content: bytes) -> tuple[Picture, Survey]:
+        picture = Picture(content, source)
         if self.scene:
-            self.scene.check_fits(rgb.shape[1], rgb.shape[0])
-        return rgb, survey(self.counter.count(rgb, self.scale, source), self.scene)
+            self.scene.check_fits(*picture.size)
+        return picture, survey(self.counter.count(picture, self.scale, source), self.scene)
 
     def row(self, source: str, content: bytes, result: Survey) -> Row:
         figures = survey_row(result, self.points, zones=self.scene is not None)
@@ -72,17 +71,17 @@ class PhotoTask:
             "model_sha256": self.counter.sha256,
         }
 
-    def overlay(self, rgb: Rgb, result: Survey) -> Image.Image:
+    def overlay(self, picture: Picture, result: Survey) -> Image.Image:
         note = f"crowdgauge {__version__}, model {self.counter.info.name}"
-        return draw_overlay(rgb, result, self.scene, self.points, note)
+        return draw_overlay(picture.at(1), result, self.scene, self.points, note)
 
-    def _files(self, rgb: Rgb, result: Survey) -> dict[str, bytes]:
+    def _files(self, picture: Picture, result: Survey) -> dict[str, bytes]:
         if not self.pictures:
             return {}
         density = io.BytesIO()
         np.save(density, result.estimate.density_map)
         files = {
-            HEAT_MAP_ENDING: jpeg(self.overlay(rgb, result)),
+            HEAT_MAP_ENDING: jpeg(self.overlay(picture, result)),
             _DENSITY_ENDING: density.getvalue(),
         }
         if result.floor and self.scene:

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from crowdgauge.arrays import Rgb
@@ -28,6 +29,8 @@ PHOTO_SUFFIXES = frozenset(
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
 _STRIP_PIXELS = 4_000_000
+# Smaller photos are mostly needed at full size too, and would be decoded twice.
+_HALVED_FROM_PIXELS = 4_000_000
 # By EXIF orientation: which are transposed first, and OpenCV's code for the flip that follows.
 _QUARTER_TURNS = (5, 6, 7, 8)
 _FLIPS: dict[object, int] = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
@@ -42,19 +45,33 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 def read_rgb(source: PhotoSource, name: str | None = None) -> Rgb:
     """Decode a path, a file's bytes, a PIL image or an array. Errors speak of it as `name`."""
+    return _read(source, name, may_halve=False)[0]
+
+
+def read_rgb_or_half(source: PhotoSource, name: str | None = None) -> tuple[Rgb, tuple[int, int]]:
+    """The pixels and the full size. A large JPEG file comes halved, in a quarter of the time."""
+    return _read(source, name, may_halve=not isinstance(source, Image.Image))
+
+
+def _read(source: PhotoSource, name: str | None, may_halve: bool) -> tuple[Rgb, tuple[int, int]]:
     if isinstance(source, np.ndarray):
-        return _array_to_rgb(source, name or "array")
+        rgb = _array_to_rgb(source, name or "array")
+        return rgb, (rgb.shape[1], rgb.shape[0])
     if not isinstance(source, str | os.PathLike | bytes | Image.Image):
         raise TypeError(f"expected a path, bytes, a PIL image or an array, not {type(source)}")
     with _opened(source, name) as image:
+        size = width, height = image.size
+        is_large_jpeg = isinstance(image, JpegImageFile) and width * height >= _HALVED_FROM_PIXELS
+        is_halved = may_halve and is_large_jpeg and image.draft(None, (width // 2, height // 2))
         rgb = _image_to_rgb(image)
-        orientation = _orientation(image)  # after decoding, which turns a TIFF by itself
+        # After decoding, which turns a TIFF by itself.
+        size, orientation = size if is_halved else image.size, _orientation(image)
     del image  # a huge photo must not be held a third time while it is turned
     if orientation in _QUARTER_TURNS:
-        rgb = np.asarray(cv2.transpose(rgb), np.uint8)
+        rgb, size = np.asarray(cv2.transpose(rgb), np.uint8), size[::-1]
     if orientation in _FLIPS:
         rgb = np.asarray(cv2.flip(rgb, _FLIPS[orientation]), np.uint8)
-    return rgb
+    return rgb, size
 
 
 def declared_pixels(source: Path | BinaryIO, name: str | None = None) -> int:

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Depends, File, Form, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 
-from crowdgauge.arrays import Rgb
 from crowdgauge.counting.counter import SCALE_LIMITS, CrowdCounter
 from crowdgauge.errors import SceneError
 from crowdgauge.jobs.photo_task import PhotoTask
 from crowdgauge.media.photos import declared_pixels
+from crowdgauge.media.picture import Picture
 from crowdgauge.reporting.overlay import jpeg
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.figures import Survey
@@ -49,7 +49,7 @@ def count_routes(counters: Counters) -> APIRouter:
     router = APIRouter(prefix="/v1")
 
     async def count_then(
-        upload: _Upload, answer: Callable[[PhotoTask, Rgb, Survey, Row], Answer]
+        upload: _Upload, answer: Callable[[PhotoTask, Picture, Survey, Row], Answer]
     ) -> Answer:
         name = upload.image.filename or "image"
         # Bad photos are refused before they queue, and good ones wait on disk, not in memory.
@@ -60,8 +60,8 @@ def count_routes(counters: Counters) -> APIRouter:
             task = PhotoTask(counter, scene, upload.points, upload.scale)
             upload.image.file.seek(0)
             content = upload.image.file.read()
-            rgb, survey = task.survey(name, content)
-            return answer(task, rgb, survey, task.row(name, content, survey))
+            picture, survey = task.survey(name, content)
+            return answer(task, picture, survey, task.row(name, content, survey))
 
         return await counters.run(upload.model, pixels, job)
 
@@ -73,20 +73,20 @@ def count_routes(counters: Counters) -> APIRouter:
     @router.post("/count", response_model=CountRow, responses=UPLOAD_REFUSALS)
     async def count(upload: _UploadForm) -> Response:
         """Count the people in one photo."""
-        return await count_then(upload, lambda task, rgb, survey, row: JSONResponse(row))
+        return await count_then(upload, lambda task, picture, survey, row: JSONResponse(row))
 
     @router.post("/overlay", response_class=Response, responses=UPLOAD_REFUSALS)
     async def overlay(upload: _UploadForm) -> Response:
         """The photo with its heat map, legend and count, as a JPEG."""
-        picture = await count_then(
-            upload, lambda task, rgb, survey, _: jpeg(task.overlay(rgb, survey))
+        drawn = await count_then(
+            upload, lambda task, picture, survey, _: jpeg(task.overlay(picture, survey))
         )
-        return Response(picture, media_type="image/jpeg")
+        return Response(drawn, media_type="image/jpeg")
 
     @router.post("/preview", include_in_schema=False)
     async def preview(upload: _UploadForm, with_photo: bool = False) -> Response:
-        def answer(task: PhotoTask, rgb: Rgb, survey: Survey, row: Row) -> Response:
-            photo = photo_layers(rgb) if with_photo else {}
+        def answer(task: PhotoTask, picture: Picture, survey: Survey, row: Row) -> Response:
+            photo = photo_layers(picture.at(1)) if with_photo else {}
             return JSONResponse({"row": row, **survey_layers(survey, task.scene), **photo})
 
         return await count_then(upload, answer)

@@ -1,0 +1,28 @@
+"""A photo and its halvings, each made only when it is asked for."""
+
+from functools import partial
+
+from crowdgauge.arrays import Rgb
+from crowdgauge.media.photos import PhotoSource, read_rgb, read_rgb_or_half
+from crowdgauge.media.resize import extend_rgb, resize_rgb
+
+
+class Picture:
+    """Most large photos are counted well below their full size, which then is never decoded."""
+
+    def __init__(self, source: PhotoSource, name: str | None = None) -> None:
+        rgb, self.size = read_rgb_or_half(source, name)
+        self._halvings = {1.0 if rgb.shape[1::-1] == self.size else 0.5: rgb}
+        self._decode = partial(read_rgb, source, name)
+
+    def at(self, scale: float) -> Rgb:
+        """`scale` is 1, ½, ¼ and so on."""
+        if scale not in self._halvings:
+            self._halvings[scale] = self._decode() if scale == 1 else _halved(self.at(2 * scale))
+        return self._halvings[scale]
+
+
+def _halved(rgb: Rgb) -> Rgb:
+    # Even sides keep every level on one grid, and take OpenCV's fastest path.
+    rgb = extend_rgb(rgb, rgb.shape[0] % 2, rgb.shape[1] % 2)
+    return resize_rgb(rgb, rgb.shape[1] // 2, rgb.shape[0] // 2)
