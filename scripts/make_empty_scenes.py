@@ -1,9 +1,11 @@
 """Gather openly licensed pictures without people, and render more, as a training set.
 
-    apt-get install mate-backgrounds plasma-workspace-wallpapers && pip install scikit-image
+    apt-get install mate-backgrounds plasma-workspace-wallpapers
+    apt-get install lomiri-wallpapers-16.04 tuxpaint-data
+    pip install scikit-image
     python scripts/make_empty_scenes.py empty-scenes
 
-The pictures are named one by one because both collections also hold pictures of people.
+The pictures are named one by one because the collections also hold pictures of people.
 """
 
 import argparse
@@ -18,6 +20,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 WALLPAPERS = """FallenLeaf Path DarkestHour summer_1am EveningGlow Grey Kite ColorfulCups
 OneStandsOut ColdRipple BytheWater""".split()
+BACKGROUNDS = "Dragonfly Picture_0B Picture_1A Wine aitzgorri free friends life seeding".split()
 SAMPLES = """brick.png chelsea.png coffee.png coins.png grass.png gravel.png hubble_deep_field.jpg
 ihc.png moon.png motorcycle_left.png page.png rocket.jpg text.png""".split()
 SIZE = (768, 576)
@@ -27,6 +30,8 @@ RENDERS_PER_KIND = 10
 def photos(share: Path, samples: Path) -> Iterator[tuple[str, Image.Image]]:
     paths = {path.stem: path for path in sorted(share.glob("backgrounds/mate/nature/*.jpg"))}
     paths |= {n: share / f"wallpapers/{n}/contents/images/2560x1600.jpg" for n in WALLPAPERS}
+    paths |= {name: next(share.glob(f"backgrounds/{name}_by_*.jpg")) for name in BACKGROUNDS}
+    paths |= {path.stem: path for path in sorted(share.glob("tuxpaint/templates/*.jpg"))}
     for name, path in paths.items():
         for longest_side in (1280, 560):
             photo = Image.open(path).convert("RGB")

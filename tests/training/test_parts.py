@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from PIL import Image
 
 from crowdgauge import CrowdgaugeError
 from crowdgauge.datasets.samples import Sample
+from crowdgauge.datasets.targets import density_target
 from crowdgauge.training.networks import build_network
 from crowdgauge.training.patches import PatchSource
 from crowdgauge.training.photo_cache import PhotoCache
@@ -74,3 +77,22 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(CrowdgaugeError, match=f"r.toml: .*{message}"):
         load_recipe(tmp_path / "r.toml")
+
+
+@pytest.fixture(scope="module")
+def teacher(dots):
+    """It knows the labels, on a grid that lines up with neither the photo nor the patch."""
+    density = density_target(dots.points_xy, np.full(len(dots.points_xy), 3.0), 600, 240, 3)
+    return SimpleNamespace(count=lambda rgb: SimpleNamespace(density_map=2 * density))
+
+
+@given(st.integers(0, 10**6))
+def test_a_teachers_map_is_mixed_in_where_the_heads_are(dots, patches, teacher, seed):
+    recipe = load_recipe("fast")
+    plain = patches.draw(recipe.patches, [seed]).density
+    taught = PatchSource([dots], recipe, teacher).draw(recipe.patches, [seed])
+    cut_heads = 1 + 2 * float(plain.sum()) ** 0.5
+    assert taught.density.min() >= 0
+    assert taught.density.sum() == pytest.approx(1.5 * plain.sum(), abs=cut_heads)
+    light = taught.rgb.reshape(64, 4, 64, 4, 3).mean(axis=(1, 3, 4))
+    assert plain.sum() < 0.5 or np.average(light, weights=taught.density) > light.mean()

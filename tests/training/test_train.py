@@ -84,6 +84,24 @@ def test_a_killed_run_on_a_spreadsheets_copy_of_the_labels_ends_with_the_same_we
     assert all(np.array_equal(unbroken[name], resumed[name]) for name in unbroken)
 
 
+def test_a_lean_on_held_out_photos_is_made_up_for_and_a_teacher_is_recorded(tmp_path, counter):
+    camera, rows = PinholeCamera(size=(320, 180)), ["image,x,y,split"]
+    for number in range(12):
+        rgb = render(camera, stand_crowd(40, seed=number), number)
+        Image.fromarray(rgb).save(tmp_path / f"{number}.png")
+        heads = counter.count(rgb).points_xy
+        split = "train" if number < 2 else "val"
+        rows += [f"{number}.png,{x:.1f},{y:.1f},{split}" for x, y in [*heads, *heads[:2]]]
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    (tmp_path / "small.toml").write_text(SMALL)
+    out = tmp_path / "run"
+    report = run_json(*fine_tuning(tmp_path / "labels.csv", out, 1), "--teacher", "fast")
+    assert report["after"]["bias"] < -0.5
+    assert abs(run_json("evaluate", tmp_path / "labels.csv", "--model", out)["bias"]) < 0.3
+    info = crowdgauge.load(out).info
+    assert (info.range.images, info.training["teacher_sha256"]) == (10, counter.sha256)
+
+
 def test_a_folder_that_holds_another_run_is_left_alone(labels, tuned):
     before = (tuned[0] / "model.onnx").read_bytes()
     result = run(*fine_tuning(labels, tuned[0], 150), "--seed", 1, status=1)

@@ -53,13 +53,16 @@ def train(
     hold_out: Annotated[
         bool, typer.Option(help="Keep photos out of training, to measure error and set the range.")
     ] = True,
+    teacher: Annotated[
+        str | None, typer.Option(help="A better model, such as accurate, to learn from as well.")
+    ] = None,
     kind: FormatOption = Format.TABLE,
 ) -> None:
     """Train or fine-tune a model, and write it to OUT/model.onnx."""
     need_extra("train", *_TRAINING_MODULES)
     from crowdgauge.training import run
 
-    options = run.TrainOptions(recipe, start_from, minutes, steps, seed, hold_out)
+    options = run.TrainOptions(recipe, start_from, minutes, steps, seed, hold_out, teacher)
     with _training_progress() as show:
         report = run.train(datasets, out, options, show)
     if report and kind is Format.TABLE:

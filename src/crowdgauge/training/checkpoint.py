@@ -21,6 +21,7 @@ class RunState(BaseModel):
     seed: int
     labels_sha256: str
     parent_sha256: str | None = None
+    teacher_sha256: str | None = None
     step: int = 0
     seconds: float = 0.0
 

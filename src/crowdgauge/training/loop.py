@@ -54,14 +54,13 @@ def run_loop(
     trainer: Trainer,
     accelerator: Accelerator,
     state: RunState,
-    training: Sequence[Sample],
+    patches: PatchSource,
     validation: Sequence[Sample],
     budget: Budget,
     out_dir: Path,
     report: Callable[[Progress], None],
 ) -> None:
     """Train until the budget is spent, advancing `state` and saving checkpoints on the way."""
-    patches = PatchSource(training, state.recipe)
     leader = accelerator.is_main_process
     log = SummaryWriter(out_dir / "tensorboard", purge_step=state.step) if leader else None
     started, saved_at = time.monotonic() - state.seconds, state.seconds

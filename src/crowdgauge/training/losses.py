@@ -28,7 +28,12 @@ def batch_loss(maps: Maps, batch: Batch, recipe: LossRecipe) -> Tensor:
         per_patch = (predicted - target).square().sum(dim=(1, 2))
     else:
         per_patch = _poisson_and_counts(predicted, target, batch.density_weight, recipe)
-    loss = per_patch.mean() * _REFERENCE_CELLS / target[0].numel()
+    to_reference = _REFERENCE_CELLS / target[0].numel()
+    if recipe.crowded_from:
+        # By the network's own count: weights that followed the labels would bias it down.
+        people = predicted.detach().sum(dim=(1, 2)) * to_reference
+        per_patch = per_patch * (1 + people / recipe.crowded_from).rsqrt()
+    loss = per_patch.mean() * to_reference
     if maps.log2_head_px is not None:
         errors = functional.smooth_l1_loss(
             maps.log2_head_px[:, 0], batch.log2_head_px, reduction="none", beta=0.3

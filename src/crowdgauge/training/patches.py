@@ -10,6 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from crowdgauge.arrays import Floats, Grid, Points, Rgb
+from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.levels import spread_out
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.datasets.targets import LONE_HEAD_SPACING_PX, density_target
@@ -49,11 +50,13 @@ class _Window:
 
 
 class PatchSource:
-    def __init__(self, samples: Sequence[Sample], recipe: Recipe) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], recipe: Recipe, teacher: CrowdCounter | None = None
+    ) -> None:
         self._samples = samples
         self._target = recipe.target
         self._odds = _sampling_odds(samples, recipe.patches.empty_share)
-        self._cache = PhotoCache(recipe.patches.longest_side_px)
+        self._cache = PhotoCache(recipe.patches.longest_side_px, teacher=teacher)
 
     def draw(self, recipe: PatchRecipe, seed: Sequence[int]) -> Patch:
         rng, size_px = np.random.default_rng(seed), recipe.size_px
@@ -69,8 +72,12 @@ class PatchSource:
         sigmas = np.clip(target.sigma_factor * widths, *target.sigma_px)
         rgb = augment(_pixels_in(photo, window, size_px), recipe, small_px, rng)
         log2_head_px, size_weight = _head_size_target(photo, window, size_px)
+        density = density_target(points, sigmas, size_px, size_px, DENSITY_STRIDE)
+        if photo.taught is not None:
+            taught = _density_in(photo.taught, photo, window, size_px)
+            density += target.teacher_share * (taught - density)
         maps = [
-            density_target(points, sigmas, size_px, size_px, DENSITY_STRIDE),
+            density,
             _density_weight(log2_head_px, size_weight == 1, zoom),
             log2_head_px,
             size_weight,
@@ -141,6 +148,20 @@ def _heads_in(
     points = (offsets[heads] * window.zoom + repeats).reshape(-1, 2).astype(np.float32)
     inside = (points < size_px).all(axis=1)
     return points[inside], np.tile(heads, len(repeats))[inside]
+
+
+def _density_in(density: Grid, photo: LabelledPhoto, window: _Window, size_px: int) -> Grid:
+    """Share out a map of the whole photo among the patch's cells, by how they overlap."""
+    overlaps = []
+    for axis, cells in enumerate(density.shape[::-1]):
+        cells_per_px = cells / photo.rgb.shape[1 - axis]
+        step = cells_per_px / window.zoom[axis]
+        offsets = np.arange(size_px, dtype=np.float32) % window.zoomed_extent[axis]
+        starts = (window.corner[axis] * cells_per_px + offsets * step)[:, None] - np.arange(cells)
+        by_pixel = np.clip(starts + step, 0, 1) - np.clip(starts, 0, 1)
+        overlaps.append(by_pixel.reshape(-1, DENSITY_STRIDE, cells).sum(axis=1, dtype=np.float32))
+    across, down = overlaps
+    return np.asarray(down @ density @ across.T)
 
 
 def _density_weight(log2_head_px: Grid, near_a_head: NDArray[np.bool_], zoom: float) -> Grid:

@@ -7,7 +7,8 @@ from threading import Lock
 import numpy as np
 from scipy.spatial import KDTree
 
-from crowdgauge.arrays import Floats, Points, Rgb
+from crowdgauge.arrays import Floats, Grid, Points, Rgb
+from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.datasets.targets import head_sizes, neighbour_spacing
 from crowdgauge.media.photos import read_rgb
@@ -23,11 +24,23 @@ class LabelledPhoto:
     head_px: Floats
     spacing_px: Floats
     heads: KDTree
+    taught: Grid | None
+    """The teacher's density map."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.rgb.nbytes + (0 if self.taught is None else self.taught.nbytes)
 
 
 class PhotoCache:
-    def __init__(self, longest_side_px: int, capacity_bytes: int = CACHE_BYTES) -> None:
+    def __init__(
+        self,
+        longest_side_px: int,
+        capacity_bytes: int = CACHE_BYTES,
+        teacher: CrowdCounter | None = None,
+    ) -> None:
         self._longest_side_px = longest_side_px
+        self._teacher = teacher
         self._free_bytes = capacity_bytes
         self._photos: OrderedDict[Sample, LabelledPhoto] = OrderedDict()
         self._lock = Lock()
@@ -36,10 +49,10 @@ class PhotoCache:
         with self._lock:
             if sample not in self._photos:
                 self._photos[sample] = self._load(sample)
-                self._free_bytes -= self._photos[sample].rgb.nbytes
+                self._free_bytes -= self._photos[sample].nbytes
             self._photos.move_to_end(sample)
             while self._free_bytes < 0 and len(self._photos) > 1:
-                self._free_bytes += self._photos.popitem(last=False)[1].rgb.nbytes
+                self._free_bytes += self._photos.popitem(last=False)[1].nbytes
             return self._photos[sample]
 
     def _load(self, sample: Sample) -> LabelledPhoto:
@@ -49,6 +62,7 @@ class PhotoCache:
         # A head labelled just outside still counts, so it is trained on at the edge.
         points = np.clip(sample.points_xy * size / full_size, 0, size - 0.01).astype(np.float32)
         rgb = resize_rgb(rgb, int(size[0]), int(size[1]))
+        taught = self._teacher.count(rgb).density_map if self._teacher and len(points) else None
         return LabelledPhoto(
-            rgb, points, head_sizes(points), neighbour_spacing(points), KDTree(points)
+            rgb, points, head_sizes(points), neighbour_spacing(points), KDTree(points), taught
         )

@@ -22,7 +22,6 @@ class NetworkRecipe(Schema):
     channels: int = Field(default=64, ge=8)
     """The decoder's width. The paper's network has its own."""
     dropped_blocks: tuple[str, ...] = ()
-
     """Backbone modules to leave out, by name."""
 
     @model_validator(mode="after")
@@ -40,8 +39,9 @@ class TargetRecipe(Schema):
     sigma_factor: float = Field(default=0.22, gt=0)
     """A head's Gaussian, as a share of its size or of the distance to its 3 nearest neighbours."""
     sigma_px: tuple[PositiveFloat, PositiveFloat] = (2.0, 10.0)
-
     """The least and the most that it may be."""
+    teacher_share: float = Field(default=0.5, ge=0, le=1)
+    """With a teacher, how much of the target is its density map in place of the labels."""
 
 
 class PatchRecipe(Schema):
@@ -63,7 +63,6 @@ class PatchRecipe(Schema):
     """Patches from photos with nobody in them, if there are any."""
     grey_share: float = Field(default=0.1, ge=0, le=1)
     degraded_share: float = Field(default=0.25, ge=0, le=1)
-
     """Patches with blur, noise, dim light or JPEG artefacts."""
 
 
@@ -74,6 +73,8 @@ class LossRecipe(Schema):
         default={32: 0.5, 128: 0.5}
     )
     patch_weight: float = Field(default=0.25, ge=0)
+    crowded_from: PositiveFloat | None = None
+    """Patches with more people than this weigh less a head, or they would drown out the rest."""
     head_size_weight: float = Field(default=20.0, ge=0)
 
 
@@ -83,6 +84,8 @@ class ScheduleRecipe(Schema):
     decoder_rate: float = Field(gt=0)
     rate_factor: float = Field(default=1.0, gt=0)
     """Multiplies both rates."""
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    """Muon, for the large kernels, learns faster. It costs too much for backbones like ConvNeXt."""
     weight_decay: float = Field(default=0.01, ge=0)
     frozen: tuple[str, ...] = ()
     """Patterns for the backbone weights that do not learn."""

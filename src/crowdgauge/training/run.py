@@ -26,6 +26,7 @@ from crowdgauge.training.checkpoint import CHECKPOINT_NAME, RunState, load_tenso
 from crowdgauge.training.finish import finish_run, held_out_scores, without_range
 from crowdgauge.training.loop import Budget, Progress, run_loop
 from crowdgauge.training.networks import build_network
+from crowdgauge.training.patches import PatchSource
 from crowdgauge.training.recipe import Recipe, load_recipe
 from crowdgauge.training.trainer import Trainer
 
@@ -43,6 +44,8 @@ class TrainOptions:
     steps: int | None = None
     seed: int = 0
     hold_out: bool = True
+    teacher: str | Path | None = None
+    """A model whose density maps are learnt beside the labels."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +90,13 @@ def train_on(
     recipe = load_recipe(recipe_name, parent.recipe if parent else None)
     if parent and recipe.network != parent.recipe.network:
         raise TrainingError(f"{recipe_name}: describes another network than {options.start_from}")
+    teacher = CrowdCounter(options.teacher) if options.teacher else None
     state = RunState(
         recipe=recipe,
         seed=options.seed,
         labels_sha256=labels_sha256(training),
         parent_sha256=parent.counter.sha256 if parent else None,
+        teacher_sha256=teacher.sha256 if teacher else None,
     )
     saved, state = _resume(out_dir, state)
 
@@ -102,7 +107,8 @@ def train_on(
         trainer.restore(saved)
     steps = options.steps or (None if options.minutes else recipe.schedule.steps)
     budget = Budget(steps, options.minutes)
-    run_loop(trainer, accelerator, state, training, validation, budget, out_dir, on_progress)
+    patches = PatchSource(training, recipe, teacher)
+    run_loop(trainer, accelerator, state, patches, validation, budget, out_dir, on_progress)
     if not accelerator.is_main_process:
         return None
 
@@ -153,6 +159,7 @@ def _resume(out_dir: Path, fresh: RunState) -> tuple[dict[str, Tensor], RunState
         "seed": saved.seed != fresh.seed,
         "set of labels": saved.labels_sha256 != fresh.labels_sha256,
         "starting model": saved.parent_sha256 != fresh.parent_sha256,
+        "teacher": saved.teacher_sha256 != fresh.teacher_sha256,
     }
     if changed := [name for name, differs in differences.items() if differs]:
         raise TrainingError(
