@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,14 @@ import httpx
 import psutil
 from harness import Figure, timed
 
-from helpers import free_port, running, serving, wait_for, write_json
+from helpers import (
+    DASK,
+    dask_scheduler,
+    dask_worker,
+    serving,
+    wait_for,
+    write_json,
+)
 from streams import RtspCamera
 
 
@@ -96,18 +102,13 @@ def cameras(bench, seconds=20):
 
 
 def cluster(bench):
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     folder, seconds = bench.folder_of("photos", bench.photos(), 600), []
     with ExitStack() as stack:
-        port = address.rpartition(":")[2]
-        stack.enter_context(running("scheduler", *loopback, "--port", port, command=dask))
+        scheduler = stack.enter_context(dask_scheduler())
         for core in sorted(os.sched_getaffinity(0))[:2]:
-            pinned = ["taskset", "-c", str(core), *dask]
-            arguments = "worker", address, *loopback, "--nthreads", 1, "--no-nanny"
-            worker = stack.enter_context(running(*arguments, command=pinned))
-            wait_for(lambda worker=worker: "Registered to" in worker.stderr.readline())
+            pinned = ["taskset", "-c", str(core), *DASK]
+            stack.enter_context(dask_worker(scheduler, "--no-nanny", command=pinned))
             # On two cores, the scheduler and this client run on the cores that do the counting.
-            seconds.append(timed("count", folder, "--cluster", address).seconds)
+            seconds.append(timed("count", folder, "--cluster", scheduler.address).seconds)
     yield Figure("cluster of two one-core workers", 600 / seconds[1], "photos a second")
     yield Figure("against one worker", seconds[0] / seconds[1], "×", at_least=1.7)

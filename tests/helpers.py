@@ -17,6 +17,8 @@ import pytest
 from crowdgauge import Estimate
 
 COMMAND = [sys.executable, "-m", "crowdgauge"]
+DASK = [sys.executable, "-m", "dask"]
+_LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
 def unavailable(reason):
@@ -53,6 +55,21 @@ def serving(*arguments):
         address = re.search(r"http://\S+", line)
         assert address, line + process.stderr.read()
         process.url = address[0]
+        yield process
+
+
+@contextmanager
+def dask_scheduler():
+    with running("scheduler", *_LOOPBACK, "--port", port := free_port(), command=DASK) as process:
+        process.address = f"tcp://127.0.0.1:{port}"
+        yield process
+
+
+@contextmanager
+def dask_worker(scheduler, *options, command=DASK):
+    arguments = "worker", scheduler.address, *_LOOPBACK, "--nthreads", 1, *options
+    with running(*arguments, command=command) as process:
+        wait_for(lambda: "Registered to" in process.stderr.readline())
         yield process
 
 

@@ -30,7 +30,7 @@ def parse_json(
     try:
         return schema.model_validate_json(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise error_type(f"{name}: not UTF-8 text. Save it as UTF-8.") from None
+        raise error_type(f"{name}: not a JSON file in UTF-8") from None
     except ValidationError as error:
         raise error_type(f"{name}: {describe_invalid(error)}") from None
 

@@ -1,12 +1,19 @@
 import json
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from crowdgauge import CountOptions, CrowdgaugeError, count_photos
-from helpers import free_port, run, running, wait_for, whole_frame_scene, write_json
+from helpers import (
+    dask_scheduler,
+    dask_worker,
+    run,
+    run_json,
+    running,
+    whole_frame_scene,
+    write_json,
+)
 
 PHOTOS = 60
 
@@ -54,23 +61,49 @@ def test_a_file_that_is_no_log_is_left_alone(photo, tmp_path, text):
 
 
 def test_a_cluster_gives_the_local_rows_though_a_worker_is_killed(archive, tmp_path):
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    worker = "worker", address, *loopback, "--nthreads", 1, "--no-nanny"
     scene = write_json(tmp_path / "scene.json", whole_frame_scene((640, 360)))
     (archive / "7.jpg").write_bytes((archive / "7.jpg").read_bytes()[:5000])
     arguments = "count", archive, "--scene", scene, "--points", "--format", "jsonl"
     with (
-        running("scheduler", *loopback, "--port", address.rpartition(":")[2], command=dask),
-        running(*worker, command=dask) as doomed,
-        running(*worker, command=dask) as survivor,
+        dask_scheduler() as scheduler,
+        dask_worker(scheduler, "--no-nanny") as doomed,
+        dask_worker(scheduler, "--no-nanny"),
+        running(*arguments, "--cluster", scheduler.address) as counting,
     ):
-        for process in (doomed, survivor):
-            wait_for(lambda process=process: "Registered to" in process.stderr.readline())
-        with running(*arguments, "--cluster", address) as counting:
-            first = counting.stdout.readline()
-            doomed.kill()
-            rows = rows_in(first + counting.stdout.read())
-            assert counting.wait() == 1
+        first = counting.stdout.readline()
+        doomed.kill()
+        rows = rows_in(first + counting.stdout.read())
+        assert counting.wait() == 1
     assert rows == rows_in(run(*arguments, status=1).stdout)
     assert len(rows) == PHOTOS
+
+
+DYING_ON_ONE_PHOTO = """
+import os
+from crowdgauge.jobs.photo_task import PhotoTask
+def die_or_count(task, source, content, count=PhotoTask.__call__):
+    return os._exit(1) if source.endswith("/5.jpg") else count(task, source, content)
+PhotoTask.__call__ = die_or_count
+"""
+
+
+def test_only_the_photo_that_kills_workers_is_blamed(archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    (tmp_path / "dying.py").write_text(DYING_ON_ONE_PHOTO)
+    with dask_scheduler() as scheduler, dask_worker(scheduler, "--preload", tmp_path / "dying.py"):
+        rows = run_json("count", archive, "--cluster", scheduler.address, status=1)
+    assert len(rows) == PHOTOS
+    assert [row["source"] for row in rows if "error" in row] == [str(archive / "5.jpg")]
+
+
+def test_a_lost_scheduler_or_half_an_address_is_a_plain_error(archive):
+    assert "tcp://HOST:8786" in run("count", archive, "--cluster", "127.0.0.1", status=1).stderr
+    with (
+        dask_scheduler() as scheduler,
+        dask_worker(scheduler, "--no-nanny"),
+        running("count", archive, "--scale", 2, "--cluster", scheduler.address) as counting,
+    ):
+        counting.stdout.readline()
+        scheduler.kill()
+        errors = counting.communicate(timeout=60)[1]
+    assert errors == f"error: {scheduler.address}: the scheduler was lost\n"

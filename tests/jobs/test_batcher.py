@@ -11,12 +11,12 @@ def test_batches_grow_only_while_the_receiver_is_busy_and_large_items_travel_alo
         sent.put((batch, landed := Future()))
         return landed
 
-    batcher = Batcher(send, most_in_flight=1, batch_size=3)
-    batcher.add("a", 1)
+    batcher = Batcher(send, most_in_flight=1)
+    batcher.add("a", 0.3)
     batch, landed = sent.get(timeout=10)
     batches = [batch]
-    for item, size in zip("bcdefg", (1, 1, 1, 1, 50, 1), strict=True):
-        batcher.add(item, size)
+    for item, share in zip("bcdefg", (0.3, 0.3, 0.3, 0.3, 50, 0.3), strict=True):
+        batcher.add(item, share)
     for _ in range(4):
         landed.set_result(None)
         batch, landed = sent.get(timeout=10)

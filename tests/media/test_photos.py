@@ -88,6 +88,14 @@ def test_a_large_jpeg_counts_like_its_pixels(counter, crowd, orientation, enlarg
         counter.count(content[: len(content) // 2])
 
 
+def test_a_large_lossless_jpeg_is_counted(counter):
+    frame = b"\xff\xc3" + struct.pack(">HBHH4B", 11, 8, 1800, 2400, 1, 1, 0x11, 0)
+    # One code, a zero bit, which says that a pixel equals the one before it.
+    codes = b"\xff\xc4" + struct.pack(">HBB", 20, 0, 1) + bytes(16)
+    scan = b"\xff\xda" + struct.pack(">H6B", 8, 1, 1, 0, 1, 0, 0) + bytes(1800 * 2400 // 8)
+    assert counter.count(b"\xff\xd8" + frame + codes + scan + b"\xff\xd9").width == 2400
+
+
 def test_what_is_hidden_under_transparency_is_not_counted(counter, crowd):
     assert counter.count(np.dstack([crowd, np.zeros_like(crowd[..., 0])])).count < 0.1
 

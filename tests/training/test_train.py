@@ -19,6 +19,7 @@ size_px = 64
 [schedule]
 settle_size_px = 96
 settle_per_step = 2
+optimiser = "muon"
 rate_factor = 0.05
 [export]
 precision = "float"
@@ -96,8 +97,10 @@ def test_a_lean_on_held_out_photos_is_made_up_for_and_a_teacher_is_recorded(tmp_
     (tmp_path / "small.toml").write_text(SMALL)
     out = tmp_path / "run"
     report = run_json(*fine_tuning(tmp_path / "labels.csv", out, 1), "--teacher", "fast")
-    assert report["after"]["bias"] < -0.5
-    assert abs(run_json("evaluate", tmp_path / "labels.csv", "--model", out)["bias"]) < 0.3
+    assert report["before"]["bias"] < -1.5
+    assert abs(report["after"]["bias"]) < 0.3
+    evaluated = run_json("evaluate", tmp_path / "labels.csv", "--model", out)
+    assert evaluated["mae"] == report["after"]["mae"]
     info = crowdgauge.load(out).info
     assert (info.range.images, info.training["teacher_sha256"]) == (10, counter.sha256)
 

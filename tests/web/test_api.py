@@ -61,7 +61,8 @@ def test_bad_input_gets_422_and_its_cause(server, photo):
         "aspect ratio": post(server, content, scene='{"image_size": [9, 9]}'),
         "model: must be one of": post(server, content, model=str(photo)),
         "scale: ": post(server, content, scale="nan"),
-        "image: ": client.post(f"{server.url}/v1/count", data={"image": str(photo)}),
+        "scen: unknown field": post(server, content, scen="{}"),
+        "image: must be a file": client.post(f"{server.url}/v1/count", data={"image": str(photo)}),
     }
     for cause, answer in answers.items():
         assert (answer.status_code, cause in answer.json()["error"]) == (422, True), answer.text

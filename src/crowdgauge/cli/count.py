@@ -1,3 +1,4 @@
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -56,5 +57,6 @@ def count(
             show(done, f"{done:,} of {len(sources):,}")
             if "error" in row:
                 failures += 1
-                say(f"error: {row['error']}")
+                if not (kind is Format.TABLE and sys.stdout.isatty()):  # the row has just said it
+                    say(f"error: {row['error']}")
     raise typer.Exit(1 if failures else 0)

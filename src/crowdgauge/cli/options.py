@@ -1,6 +1,5 @@
 """The options that more than one command takes."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -8,22 +7,26 @@ import typer
 
 from crowdgauge.reporting.row_formats import Format
 
-
-def finite(value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise typer.BadParameter("must be a number")
-    return value
+_LARGEST_NUMBER = 100_000_000
 
 
-def number(help_text: str, least: float, most: float = 1e8, *names: str) -> typer.models.OptionInfo:
+def number(
+    help_text: str, least: float, most: float | None = None, *names: str
+) -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(
-        *names, help=help_text, min=least, max=most, callback=finite, metavar="NUMBER"
+        *names, help=help_text, min=least, max=most, callback=_usable, metavar="NUMBER"
     )
     return option
 
 
+def _usable(value: float | None) -> float | None:
+    if value is not None and not value <= _LARGEST_NUMBER:  # which NaN is not either
+        raise typer.BadParameter(f"must be a number up to {_LARGEST_NUMBER:,}")
+    return value
+
+
 Model = Annotated[
-    str, typer.Option(help="fast, accurate, deep-fusion, or the path of a model file.")
+    str, typer.Option(help="fast, accurate, deep-fusion, a model file or a run's folder.")
 ]
 SceneOption = Annotated[
     Path | None, typer.Option("--scene", help="A scene file: zones, ignored regions and metres.")

@@ -25,7 +25,8 @@ def choose_samples(
     """The split's samples, less those whose file name, with or without suffix, is in `skip`."""
     samples = dataset.split(split)
     if not samples:
-        raise LabelError(f"{dataset.path}: no labelled photos in the split {split!r}")
+        hint = "" if split == "all" else ". `crowdgauge inspect` lists its splits."
+        raise LabelError(f"{dataset.path}: no labelled photos in the split {split!r}{hint}")
     for name in skip:
         kept = [s for s in samples if name not in (s.image_path.name, s.image_path.stem)]
         if len(kept) == len(samples):

@@ -1,10 +1,12 @@
 """Running photo tasks on Dask workers, which need no shared disk: photos and model travel."""
 
 import logging
+import re
 import tempfile
+import time
 import uuid
 import warnings
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +29,7 @@ _WORKER_TIMEOUT_S = 60
 _BATCH_PHOTOS = 8
 _BATCH_BYTES = 4_000_000
 _TASKS_PER_THREAD = 2
+_ASK_FOR_WORKERS_EVERY_S = 10
 
 
 @dataclass
@@ -58,12 +61,19 @@ class _Photo(NamedTuple):
     source: str
     content: bytes
     result: Future[Counted]
+    is_isolated: bool = False
 
 
 class Cluster:
+    # Enough to fill batches while others travel.
+    AHEAD_PER_THREAD = 2 * _TASKS_PER_THREAD * _BATCH_PHOTOS
+
     def __init__(self, address: str, task: PhotoTask) -> None:
         self._address, self._name = address, f"crowdgauge-{uuid.uuid4().hex}"
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        if not re.search(r":\d+$", address):
+            raise CrowdgaugeError(f"{address}: a scheduler's address is like tcp://HOST:8786")
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Sending large graph")
         scene = task.scene and (task.scene.file.model_dump_json().encode(), task.scene.name)
         model = find_model(task.counter.name).read_bytes()
@@ -78,16 +88,18 @@ class Cluster:
         threads = self._client.nthreads()
         self.threads, self.machines = sum(threads.values()), len(threads)
         self._executor = self._client.get_executor(pure=False)
-        self._batches = Batcher(self._send, _TASKS_PER_THREAD * self.threads, _BATCH_BYTES)
+        self._batches = Batcher(self._send, _TASKS_PER_THREAD * self.threads)
+        self._asked_at = time.monotonic()
 
     def submit(self, source: str, content: bytes) -> Future[Counted]:
         photo = _Photo(source, content, Future())
-        self._batches.add(photo, max(len(content), _BATCH_BYTES // _BATCH_PHOTOS))
+        self._batches.add(photo, max(len(content) / _BATCH_BYTES, 1 / _BATCH_PHOTOS))
         return photo.result
 
     def _send(self, photos: list[_Photo]) -> Future[list[Counted]]:
         contents = [(photo.source, photo.content) for photo in photos]
         try:
+            self._notice_new_workers()
             sent: Future[list[Counted]] = self._executor.submit(_count, self._name, contents)
         except Exception as error:
             sent = Future()
@@ -95,25 +107,33 @@ class Cluster:
         sent.add_done_callback(partial(self._settle, photos))
         return sent
 
+    def _notice_new_workers(self) -> None:
+        if time.monotonic() - self._asked_at > _ASK_FOR_WORKERS_EVERY_S:
+            threads = max(self.threads, sum(self._client.nthreads().values()))
+            self._batches.most_in_flight = _TASKS_PER_THREAD * threads
+            self._asked_at = time.monotonic()
+
     def _settle(self, photos: list[_Photo], sent: Future[list[Counted]]) -> None:
         with suppress(InvalidStateError):  # the job was stopped, and its results cancelled
             try:
                 for photo, counted in zip(photos, sent.result(), strict=True):
                     photo.result.set_result(counted)
             except KilledWorker:
-                self._find_the_killer(photos)
-            except BaseException as error:
-                lost = CrowdgaugeError(f"{self._address}: the cluster failed ({error!r})")
                 for photo in photos:
-                    photo.result.set_exception(lost)
+                    self._blame_or_isolate(photo)
+            except BaseException as error:
+                is_lost = isinstance(error, CancelledError | OSError)
+                cause = "the scheduler was lost" if is_lost else f"the cluster failed ({error!r})"
+                for photo in photos:
+                    photo.result.set_exception(CrowdgaugeError(f"{self._address}: {cause}"))
 
-    def _find_the_killer(self, photos: list[_Photo]) -> None:
-        if len(photos) == 1:
+    def _blame_or_isolate(self, photo: _Photo) -> None:
+        """Dask counts a worker's death against every task that the worker held."""
+        if photo.is_isolated:
             cause = PhotoError("every worker that tried it died, perhaps for lack of memory")
-            photos[0].result.set_result(failure(photos[0].source, cause))
-            return
-        for photo in photos:
-            self._batches.add(photo, _BATCH_BYTES)
+            photo.result.set_result(failure(photo.source, cause))
+        else:
+            self._batches.isolate(photo._replace(is_isolated=True))
 
     def close(self) -> None:
         self._batches.close()

@@ -10,17 +10,14 @@ from pathlib import Path
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.errors import PhotoError
-from crowdgauge.files import read_bounded
 from crowdgauge.jobs.ordered import AHEAD_PER_WORKER, in_order, share_cores
 from crowdgauge.jobs.photo_outputs import PhotoOutputs
 from crowdgauge.jobs.photo_task import Counted, PhotoTask, failure
 from crowdgauge.media.addresses import url_scheme, without_secrets
 from crowdgauge.media.finding import find_photos
-from crowdgauge.media.photos import declared_pixels
+from crowdgauge.media.photos import read_photo_file
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.scene import SceneSource, load_scene
-
-_MAX_FILE_BYTES = 2 * 1024**3
 
 _Submit = Callable[[str, bytes], Future[Counted]]
 
@@ -68,7 +65,7 @@ def count_sources(sources: Sequence[str], options: CountOptions) -> Generator[Ro
 
             cluster = stack.enter_context(closing(Cluster(options.cluster, task)))
             submit, workers, machines = cluster.submit, cluster.threads, cluster.machines
-            ahead *= 2  # enough to fill a batch while others travel
+            ahead = cluster.AHEAD_PER_THREAD
         else:
             pool = stack.enter_context(ThreadPoolExecutor(workers))
 
@@ -99,8 +96,9 @@ def _prepare(
 def _read(source: str) -> tuple[int, bytes]:
     if os.path.isdir(source) and os.access(source, os.R_OK):
         raise PhotoError(f"{source}: the folder holds no photos")
-    pixels = declared_pixels(Path(source), source)
-    return pixels, read_bounded(Path(source), _MAX_FILE_BYTES, PhotoError)
+    if Path(source).suffix.lower() in (".mp4", ".mov", ".avi", ".mkv", ".webm"):
+        raise PhotoError(f"{source}: a video. `crowdgauge watch` counts those.")
+    return read_photo_file(source)
 
 
 def _finished(counted: Counted) -> Future[Counted]:

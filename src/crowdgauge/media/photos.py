@@ -18,10 +18,12 @@ from pillow_heif import register_heif_opener
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.errors import PhotoError
+from crowdgauge.files import read_bounded
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic]
 
 MAX_PIXELS = 300_000_000
+_MAX_FILE_BYTES = 2 * 1024**3
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
     | {".heic", ".heif", ".hif", ".avif", ".bmp", ".gif"}
@@ -49,8 +51,11 @@ def read_rgb(source: PhotoSource, name: str | None = None) -> Rgb:
 
 
 def read_rgb_or_half(source: PhotoSource, name: str | None = None) -> tuple[Rgb, tuple[int, int]]:
-    """The pixels and the full size. A large JPEG file comes halved, in a quarter of the time."""
-    return _read(source, name, may_halve=not isinstance(source, Image.Image))
+    """The pixels and the full size. A large JPEG's bytes come halved, which is far quicker."""
+    try:
+        return _read(source, name, may_halve=isinstance(source, bytes))
+    except PhotoError:  # lossless JPEG cannot be halved
+        return _read(source, name, may_halve=False)
 
 
 def _read(source: PhotoSource, name: str | None, may_halve: bool) -> tuple[Rgb, tuple[int, int]]:
@@ -72,6 +77,12 @@ def _read(source: PhotoSource, name: str | None, may_halve: bool) -> tuple[Rgb, 
     if orientation in _FLIPS:
         rgb = np.asarray(cv2.flip(rgb, _FLIPS[orientation]), np.uint8)
     return rgb, size
+
+
+def read_photo_file(path: str | os.PathLike[str], name: str | None = None) -> tuple[int, bytes]:
+    """Its pixel count and its bytes. The header comes first, so that a refusal is quick."""
+    pixels = declared_pixels(Path(path), name or os.fspath(path))
+    return pixels, read_bounded(Path(path), _MAX_FILE_BYTES, PhotoError)
 
 
 def declared_pixels(source: Path | BinaryIO, name: str | None = None) -> int:

@@ -1,4 +1,4 @@
-"""The one way pictures are resized, so that training sees what counting sees."""
+"""Resizing, shared so that training sees what counting sees."""
 
 from typing import cast
 

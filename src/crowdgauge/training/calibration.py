@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crowdgauge.counting.model_file import ModelInfo
 from crowdgauge.counting.ranges import COVERAGE, RangeCalibration, spread
 from crowdgauge.evaluation.metrics import PhotoScore
 
@@ -16,32 +15,24 @@ _NARROWEST_OF_PARENT = 0.6
 _GAIN_LIMITS = (0.9, 1.1)
 
 
-def calibrated(
-    info: ModelInfo, scores: Sequence[PhotoScore], parent: ModelInfo | None
-) -> ModelInfo:
-    """Too few held-out photos leave the starting model's calibration in place."""
-    if len(scores) >= _FEWEST_PHOTOS:
-        update = {"gain": _gain(scores), "range": _range(scores, parent.range if parent else None)}
-    else:
-        update = {"gain": parent.gain, "range": parent.range} if parent else {}
-    return info.model_copy(update=update)
-
-
-def _gain(scores: Sequence[PhotoScore]) -> float:
-    """A network knows the hidden heads of its training photos by heart, and misses new ones.
-
-    This is the least-squares factor that makes up for it, with errors measured in spreads.
-    """
+def fit_gain(scores: Sequence[PhotoScore]) -> float:
+    """The least-squares factor from counts to labels, with errors measured in spreads."""
+    if len(scores) < _FEWEST_PHOTOS:
+        return 1.0
     counts, errors = np.array([(s.count, s.error) / np.float64(_spread(s)) for s in scores]).T
     return float(np.clip(1 - counts @ errors / (counts @ counts + 1), *_GAIN_LIMITS))
 
 
-def _range(scores: Sequence[PhotoScore], parent: RangeCalibration | None) -> RangeCalibration:
+def fit_range(
+    scores: Sequence[PhotoScore], parent: RangeCalibration | None
+) -> RangeCalibration | None:
     """Split conformal prediction, on errors measured in each photo's own spread.
 
     It is done for the smaller and the larger crowds apart, and the wider is kept, so that easy
     photos cannot make up for a range that fails on hard ones.
     """
+    if len(scores) < _FEWEST_PHOTOS:
+        return parent
     by_size = sorted(scores, key=lambda score: score.count)
     errors = np.array([abs(score.error) / _spread(score) for score in by_size])
     groups = np.array_split(errors, 2 if len(scores) >= 4 * _FEWEST_PHOTOS else 1)

@@ -13,7 +13,7 @@ from crowdgauge.errors import PhotoError
 from crowdgauge.evaluation.metrics import PhotoScore, summarise
 from crowdgauge.evaluation.scoring import score_samples
 from crowdgauge.files import atomic_path
-from crowdgauge.training.calibration import calibrated
+from crowdgauge.training.calibration import fit_gain, fit_range
 from crowdgauge.training.checkpoint import RunState, save_weights
 from crowdgauge.training.export import export_model, save_model
 from crowdgauge.training.patches import PatchSource
@@ -37,13 +37,18 @@ def finish_run(
     with atomic_path(out_dir / MODEL_NAME) as scratch:
         info = export_model(network, state.recipe, [crop.copy() for crop in crops], scratch)
         scores = held_out_scores(scratch, validation)
-        figures = without_range(summarise(scores)) if scores else None
+        if (gain := fit_gain(scores)) != 1:
+            info = info.model_copy(update={"gain": gain})
+            save_model(onnx.load(scratch), info, scratch)
+            scores = held_out_scores(scratch, validation)
+        figures = without_range(summarise(scores)) | {"gain": round(gain, 4)} if scores else None
         record = provenance | {
             "crowdgauge": __version__,
             **state.model_dump(mode="json", exclude={"version"}),
             "held_out": figures,
         }
-        info = calibrated(info, scores, parent).model_copy(update={"training": record})
+        calibration = fit_range(scores, parent.range if parent else None)
+        info = info.model_copy(update={"range": calibration, "training": record})
         save_model(onnx.load(scratch), info, scratch)
         save_weights((out_dir / MODEL_NAME).with_suffix(".safetensors"), network, state)
     return figures

@@ -36,6 +36,7 @@ class Optimiser:
                 muon.setdefault(key, []).append(matrix)
             else:
                 adamw.setdefault(key, []).append(parameter)
+        # The keys name the parts of a checkpoint.
         self._rules: dict[str, torch.optim.Optimizer] = {
             "optimiser": torch.optim.AdamW(_listed(adamw), fused=True)
         }

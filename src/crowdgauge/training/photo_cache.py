@@ -27,10 +27,6 @@ class LabelledPhoto:
     taught: Grid | None
     """The teacher's density map."""
 
-    @property
-    def nbytes(self) -> int:
-        return self.rgb.nbytes + (0 if self.taught is None else self.taught.nbytes)
-
 
 class PhotoCache:
     def __init__(
@@ -41,6 +37,8 @@ class PhotoCache:
     ) -> None:
         self._longest_side_px = longest_side_px
         self._teacher = teacher
+        # Kept for the whole run: a map is a twelfth of its photo, and slow to make again.
+        self._taught: dict[Sample, Grid] = {}
         self._free_bytes = capacity_bytes
         self._photos: OrderedDict[Sample, LabelledPhoto] = OrderedDict()
         self._lock = Lock()
@@ -49,10 +47,10 @@ class PhotoCache:
         with self._lock:
             if sample not in self._photos:
                 self._photos[sample] = self._load(sample)
-                self._free_bytes -= self._photos[sample].nbytes
+                self._free_bytes -= self._photos[sample].rgb.nbytes
             self._photos.move_to_end(sample)
             while self._free_bytes < 0 and len(self._photos) > 1:
-                self._free_bytes += self._photos.popitem(last=False)[1].nbytes
+                self._free_bytes += self._photos.popitem(last=False)[1].rgb.nbytes
             return self._photos[sample]
 
     def _load(self, sample: Sample) -> LabelledPhoto:
@@ -62,7 +60,9 @@ class PhotoCache:
         # A head labelled just outside still counts, so it is trained on at the edge.
         points = np.clip(sample.points_xy * size / full_size, 0, size - 0.01).astype(np.float32)
         rgb = resize_rgb(rgb, int(size[0]), int(size[1]))
-        taught = self._teacher.count(rgb).density_map if self._teacher and len(points) else None
+        if self._teacher and len(points) and sample not in self._taught:
+            self._taught[sample] = self._teacher.count(rgb).density_map
+        taught = self._taught.get(sample)
         return LabelledPhoto(
             rgb, points, head_sizes(points), neighbour_spacing(points), KDTree(points), taught
         )

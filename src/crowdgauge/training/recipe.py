@@ -85,7 +85,7 @@ class ScheduleRecipe(Schema):
     rate_factor: float = Field(default=1.0, gt=0)
     """Multiplies both rates."""
     optimiser: Literal["adamw", "muon"] = "adamw"
-    """Muon, for the large kernels, learns faster. It costs too much for backbones like ConvNeXt."""
+    """Muon learns faster, but is slow without bf16 hardware and on backbones like ConvNeXt."""
     weight_decay: float = Field(default=0.01, ge=0)
     frozen: tuple[str, ...] = ()
     """Patterns for the backbone weights that do not learn."""

@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 class _CameraEntry(Schema):
     name: Name
-    source: str = Field(repr=False)
+    source: str = Field(repr=False, coerce_numbers_to_str=True)
     scene: Path | None = None
     every_s: float = Field(default=1.0, ge=0, le=86400)
     stall_after_s: float = Field(STALL_AFTER_S, gt=0, le=86400)

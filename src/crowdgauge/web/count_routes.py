@@ -1,10 +1,10 @@
 """Counting an uploaded photo. Nothing of it outlives the request."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, File, Form, UploadFile
+from fastapi import APIRouter, Depends, File, Form, HTTPException, Request, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 
@@ -45,8 +45,18 @@ class _Upload:
 _UploadForm = Annotated[_Upload, Depends()]
 
 
+async def _refuse_unknown_fields(request: Request) -> None:
+    """A misspelt `scene` must not give a count that leaves the scene out."""
+    known = [field.name for field in fields(_Upload)]
+    for name, value in (await request.form()).multi_items():
+        if name not in known:
+            raise HTTPException(422, f"{name[:100]}: unknown field. Use {', '.join(known)}.")
+        if name == "image" and isinstance(value, str):
+            raise HTTPException(422, "image: must be a file, as in `-F image=@photo.jpg`")
+
+
 def count_routes(counters: Counters) -> APIRouter:
-    router = APIRouter(prefix="/v1")
+    router = APIRouter(prefix="/v1", dependencies=[Depends(_refuse_unknown_fields)])
 
     async def count_then(
         upload: _Upload, answer: Callable[[PhotoTask, Picture, Survey, Row], Answer]
