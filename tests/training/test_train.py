@@ -5,7 +5,8 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
-from safetensors.numpy import load_file
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from scipy.io import savemat
 
 import crowdgauge
@@ -83,6 +84,18 @@ def test_a_killed_run_on_a_spreadsheets_copy_of_the_labels_ends_with_the_same_we
     assert "Resuming" in run(*fine_tuning(german, tmp_path, 150)).stderr
     unbroken, resumed = (load_file(out / "model.safetensors") for out in (tuned[0], tmp_path))
     assert all(np.array_equal(unbroken[name], resumed[name]) for name in unbroken)
+
+
+def test_a_run_begun_by_the_first_release_goes_on_with_its_own_recipe(labels, tuned, tmp_path):
+    checkpoint = tuned[0] / "checkpoint.safetensors"
+    with safe_open(checkpoint, "numpy") as file:
+        state = json.loads(file.metadata()["crowdgauge"])
+    del state["release"], state["teacher_sha256"], state["recipe"]["loss"]["crowded_from"]
+    state["recipe"]["patches"]["grey_share"], state["parent_sha256"] = 0.5, "an older fast"
+    save_file(load_file(checkpoint), tmp_path / checkpoint.name, {"crowdgauge": json.dumps(state)})
+    assert run_json(*fine_tuning(labels, tmp_path, 152))["steps"] == 152
+    record = crowdgauge.load(tmp_path).info.training
+    assert (record["recipe"]["patches"]["grey_share"], record["parent"]) == (0.5, None)
 
 
 def test_a_lean_on_held_out_photos_is_made_up_for_and_a_teacher_is_recorded(tmp_path, counter):

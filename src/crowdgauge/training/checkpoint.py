@@ -17,6 +17,8 @@ CHECKPOINT_NAME = "checkpoint.safetensors"
 
 class RunState(BaseModel):
     version: Literal[1] = 1
+    release: str = "0.1.0"
+    """The release that began the run. The first did not record it."""
     recipe: Recipe
     seed: int
     labels_sha256: str

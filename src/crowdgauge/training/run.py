@@ -29,6 +29,7 @@ from crowdgauge.training.networks import build_network
 from crowdgauge.training.patches import PatchSource
 from crowdgauge.training.recipe import Recipe, load_recipe
 from crowdgauge.training.trainer import Trainer
+from crowdgauge.version import __version__
 
 REPORT_NAME = "report.json"
 
@@ -92,6 +93,7 @@ def train_on(
         raise TrainingError(f"{recipe_name}: describes another network than {options.start_from}")
     teacher = CrowdCounter(options.teacher) if options.teacher else None
     state = RunState(
+        release=__version__,
         recipe=recipe,
         seed=options.seed,
         labels_sha256=labels_sha256(training),
@@ -99,6 +101,7 @@ def train_on(
         teacher_sha256=teacher.sha256 if teacher else None,
     )
     saved, state = _resume(out_dir, state)
+    recipe = state.recipe
 
     accelerator = Accelerator(cpu=not (torch.cuda.is_available() or torch.mps.is_available()))
     torch.manual_seed(options.seed)
@@ -113,13 +116,14 @@ def train_on(
         return None
 
     _log.info("Exporting the model and scoring it on %d held-out photos", len(validation))
+    parent_info = parent.counter.info if parent else None
+    is_own_parent = parent and parent.counter.sha256 == state.parent_sha256
     provenance: dict[str, JsonValue] = {
         "data": list(data_names),
         "images": len(training),
-        "parent": parent.counter.info.training if parent else None,
+        "parent": parent_info.training if parent_info and is_own_parent else None,
     }
     before = held_out_scores(parent.path, validation) if parent else []
-    parent_info = parent.counter.info if parent else None
     report = {
         "version": 1,
         "model": str(out_dir / MODEL_NAME),
@@ -154,6 +158,10 @@ def _resume(out_dir: Path, fresh: RunState) -> tuple[dict[str, Tensor], RunState
             raise TrainingError(f"{out_dir}: already holds a model. Choose another --out.")
         return {}, fresh
     tensors, saved = load_tensors(out_dir / CHECKPOINT_NAME)
+    if saved.release != fresh.release and saved.recipe.name == fresh.recipe.name:
+        # Shipped recipes and models change between releases. A run keeps those that it began with.
+        kept = {"recipe", "parent_sha256", "teacher_sha256"}
+        fresh = fresh.model_copy(update={key: getattr(saved, key) for key in kept})
     differences = {
         "recipe": saved.recipe.learning_settings() != fresh.recipe.learning_settings(),
         "seed": saved.seed != fresh.seed,
