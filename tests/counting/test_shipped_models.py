@@ -56,7 +56,7 @@ def test_photos_joined_into_a_sheet_keep_their_detail(counter, validation):
 
 def test_photos_of_nobody_count_as_nearly_nobody(model, data):
     counts = [model.count(photo).count for photo in (data / "no_people").glob("*.jpg")]
-    assert np.mean(counts) <= 2
+    assert np.mean(counts) <= 1.5
     assert max(counts) <= 10
 
 

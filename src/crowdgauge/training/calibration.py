@@ -1,14 +1,17 @@
 """What held-out photos say about a finished model: how its counts lean, and how far they stray."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import binom
 
+from crowdgauge.arrays import Floats
 from crowdgauge.counting.ranges import COVERAGE, RangeCalibration, spread
 from crowdgauge.evaluation.metrics import PhotoScore
 
 _FEWEST_PHOTOS = 10
+# The plain quantile of a few dozen errors falls short of its coverage half of the time.
+_CONFIDENCE = 0.8
 # A few held-out frames look like the training frames, so they cannot vouch for later footage.
 _NARROWEST_OF_PARENT = 0.6
 # A larger lean is a fault of the labels or of the run, which a factor would only hide.
@@ -36,10 +39,15 @@ def fit_range(
     by_size = sorted(scores, key=lambda score: score.count)
     errors = np.array([abs(score.error) / _spread(score) for score in by_size])
     groups = np.array_split(errors, 2 if len(scores) >= 4 * _FEWEST_PHOTOS else 1)
-    spreads = max(float(np.sort(g)[math.ceil(COVERAGE * (len(g) + 1)) - 1]) for g in groups)
+    spreads = max(map(_tolerance_limit, groups))
     if parent:
         spreads = max(spreads, _NARROWEST_OF_PARENT * parent.spreads)
     return RangeCalibration(spreads=spreads, images=len(scores))
+
+
+def _tolerance_limit(errors: Floats) -> float:
+    rank = int(binom.ppf(_CONFIDENCE, len(errors), COVERAGE))
+    return float(np.sort(errors)[min(rank, len(errors) - 1)])
 
 
 def _spread(score: PhotoScore) -> float:
