@@ -31,8 +31,9 @@ PHOTO_SUFFIXES = frozenset(
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
 _STRIP_PIXELS = 4_000_000
-# Smaller photos are mostly needed at full size too, and would be decoded twice.
-_HALVED_FROM_PIXELS = 4_000_000
+# Smaller photos are mostly needed at full size too, and would be decoded twice. Larger ones are
+# best decoded in full at once, before the network has claimed its own memory.
+_HALVED_PIXELS = range(4_000_000, 70_000_000)
 # By EXIF orientation: which are transposed first, and OpenCV's code for the flip that follows.
 _QUARTER_TURNS = (5, 6, 7, 8)
 _FLIPS: dict[object, int] = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
@@ -66,7 +67,7 @@ def _read(source: PhotoSource, name: str | None, may_halve: bool) -> tuple[Rgb, 
         raise TypeError(f"expected a path, bytes, a PIL image or an array, not {type(source)}")
     with _opened(source, name) as image:
         size = width, height = image.size
-        is_large_jpeg = isinstance(image, JpegImageFile) and width * height >= _HALVED_FROM_PIXELS
+        is_large_jpeg = isinstance(image, JpegImageFile) and width * height in _HALVED_PIXELS
         is_halved = may_halve and is_large_jpeg and image.draft(None, (width // 2, height // 2))
         rgb = _image_to_rgb(image)
         # After decoding, which turns a TIFF by itself.
