@@ -96,7 +96,7 @@ def write_video(path, frames, rate=10, times_ms=None, rotation=0, **encoder):
         time_base = Fraction(1, 1000) if times_ms else 1 / Fraction(rate)
         options = {"preset": "ultrafast", "crf": "18"} | encoder
         stream = container.add_stream("h264", Fraction(rate), options, time_base=time_base)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for index, rgb in enumerate(frames):

@@ -198,3 +198,17 @@ def test_bad_sources_and_a_scene_of_another_shape_are_refused(tmp_path, crowd):
     for name, cause in causes.items():
         with pytest.raises(CrowdgaugeError, match=cause):
             watched(tmp_path / name, scene={"image_size": [640, 480]})
+
+
+def test_a_title_in_an_old_encoding_does_not_stop_a_recording(tmp_path, crowd):
+    video = write_video(tmp_path / "gate.mkv", [crowd] * 2)
+    content = video.read_bytes()
+    assert b"Lavf" in content
+    video.write_bytes(content.replace(b"Lavf", "Süd!".encode("latin-1")))
+    assert [seen.status for seen in watched(video)] == ["ok"]
+
+
+def test_frames_past_the_size_limit_are_refused(tmp_path, crowd, monkeypatch):
+    monkeypatch.setattr("crowdgauge.media.frames.MAX_FRAME_PIXELS", 320 * 180)
+    with pytest.raises(CrowdgaugeError, match=r"gate\.mp4"):
+        watched(write_video(tmp_path / "gate.mp4", [crowd] * 2))

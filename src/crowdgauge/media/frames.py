@@ -92,12 +92,12 @@ class _Clock:
 
     def advance(self, frame: av.VideoFrame) -> float:
         next_s = 0.0 if self.now_s is None else self.now_s + self.frame_s
-        if frame.pts is None:  # a bare stream has only its frame rate
+        if (stamp_s := frame.time) is None:  # a bare stream has only its frame rate
             self.now_s = next_s
             return next_s
-        if self.now_s is None or frame.time - self.start_s < self.now_s - _REORDERING_S:
-            self.start_s = frame.time - next_s
-        self.now_s = max(self.now_s or 0.0, frame.time - self.start_s)
+        if self.now_s is None or stamp_s - self.start_s < self.now_s - _REORDERING_S:
+            self.start_s = stamp_s - next_s
+        self.now_s = max(self.now_s or 0.0, stamp_s - self.start_s)
         return self.now_s
 
 
@@ -105,7 +105,7 @@ def recorded_frames(container: InputContainer, name: str, every_s: float) -> Ite
     """A damaged file gives the frames that it holds, and then an error."""
     with container:
         stream = video_stream(container, name)
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         sampler, fault, reached_s = _Sampler(every_s), None, 0.0
         clock = _Clock(1 / float(stream.average_rate or stream.guessed_rate or 25))
         try:
@@ -115,7 +115,7 @@ def recorded_frames(container: InputContainer, name: str, every_s: float) -> Ite
                     reached_s = max(
                         reached_s, stamp_s + float((packet.duration or 0) * packet.time_base)
                     )
-                if packet.stream.index != stream.index:
+                if packet.stream_index != stream.index:
                     continue
                 if clock.now_s is not None and stamp_s is not None and _is_steady(stream):
                     # Frames that are not wanted, and that no other is built from, stay undecoded.

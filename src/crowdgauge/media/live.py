@@ -2,6 +2,7 @@
 
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,6 +25,9 @@ _LOAD_WINDOW_S = 0.7
 _OVERLOADED = 0.85
 _DRAIN_S = 0.1
 
+# An address does not tell which demuxer will read it, so each is given the others' options too.
+warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module=__name__)
+
 
 def open_stream(address: str) -> InputContainer:
     timeouts = (_CONNECT_TIMEOUT_S, _READ_TIMEOUT_S)
@@ -35,7 +39,7 @@ def open_stream(address: str) -> InputContainer:
     options["live_start_index"] = "-1"  # HLS: the newest segment
     scheme = url_scheme(address) or ""
     url = scheme + address.strip()[len(scheme) :]
-    return av.open(url, "r", container_options=options, timeout=timeouts, metadata_errors="replace")
+    return av.open(url, "r", container_options=options, timeout=timeouts)
 
 
 @dataclass(frozen=True)

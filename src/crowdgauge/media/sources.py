@@ -36,7 +36,7 @@ def open_source(
     if os.path.isfile(address):
         try:
             # The prefix keeps FFmpeg from reading "12:30.mp4" as a protocol.
-            container = av.open(f"file:{address}", metadata_errors="replace")
+            container = av.open(f"file:{address}")
         except (av.FFmpegError, OSError) as error:
             cause = describe_failure(error)
             raise VideoError(f"{address}: not a video that can be read ({cause})") from None

@@ -33,9 +33,10 @@ class VideoWriter:
         """The first picture sets the size. Later ones of another size are fitted into it."""
         if self._stream is None:
             self._stream = self._container.add_stream("h264", 25, _ENCODER, time_base=_TIME_BASE)
-            self._stream.width, self._stream.height = (n + n % 2 for n in picture.size)
-            self._stream.pix_fmt = "yuv420p"
-        size = self._stream.width, self._stream.height
+            encoder = self._stream.codec_context
+            encoder.width, encoder.height = (n + n % 2 for n in picture.size)
+            encoder.pix_fmt = "yuv420p"
+        size = self._stream.codec_context.width, self._stream.codec_context.height
         is_near = all(0 <= full - n <= 1 for full, n in zip(size, picture.size, strict=True))
         picture = picture.crop((0, 0, *size)) if is_near else ImageOps.pad(picture, size)
         frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
