@@ -43,6 +43,8 @@ register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's own limit is below what cameras make, and is process-wide.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Blocks this large go back to the system once a huge photo is decoded. Pillow's usual ones do not.
+Image.core.set_block_size(64 * 1024**2)  # type: ignore[attr-defined]
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
