@@ -60,10 +60,12 @@ def test_photos_of_nobody_count_as_nearly_nobody(model, data):
     assert max(counts) <= 10
 
 
-def test_a_crowd_of_specks_is_flagged(model, data):
+def test_a_crowd_of_specks_is_flagged_and_gets_a_far_wider_range(model, data):
     image = Image.open(data / "ShanghaiTech/part_A_final/train_data/images/IMG_10.jpg")
-    assert not model.count(image).heads_too_small
-    assert model.count(image.reduce(5)).heads_too_small
+    sharp, specks = model.count(image), model.count(image.reduce(5))
+    assert not sharp.heads_too_small
+    assert specks.heads_too_small
+    assert specks.high / specks.count - 1 > 2 * (sharp.high / sharp.count - 1)
 
 
 def test_the_papers_model_counts_at_the_photos_own_scale_and_size(crowd):

@@ -56,7 +56,9 @@ def blend(shares: list[tuple[Level, Grid]], size: tuple[int, int], info: ModelIn
         too_small += total(people * (level.log2_head_px < smallest))
     if counted < 0.5:
         return Reading(density, shares[0][0].scale)
-    return Reading(density, 2 ** (octaves / counted), too_small / counted, doubtful / counted)
+    # Heads too small to tell apart are in doubt, however tight their blobs.
+    sure_share = (1 - doubtful / counted) * (1 - too_small / counted)
+    return Reading(density, 2 ** (octaves / counted), too_small / counted, 1 - sure_share)
 
 
 def spread_out(grid: Grid, factor: int) -> Grid:
