@@ -1,3 +1,4 @@
+import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from crowdgauge import CrowdgaugeError
 from crowdgauge.datasets.samples import Sample
@@ -40,6 +41,32 @@ def test_a_patchs_target_holds_whole_heads_and_lies_on_them(patches, seed):
     assert people == pytest.approx(round(people), abs=1e-2)
     light = patch.rgb.reshape(64, 4, 64, 4, 3).mean(axis=(1, 3, 4))
     assert people == 0 or (light * patch.density).sum() / people > light.mean()
+
+
+def varied(**shares):
+    plain = {"zoom": (1, 1), "typical_head_px": 0, "any_zoom_share": 0, "degraded_share": 0}
+    return load_recipe("fast").patches.model_copy(update=plain | shares)
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["tilted_share", "spliced_share"]))
+def test_a_rearranged_patch_keeps_its_target_on_the_heads(patches, seed, share):
+    patch = patches.draw(varied(**{share: 1}), [seed])
+    lit = patch.rgb.reshape(64, 4, 64, 4, 3).mean(axis=(1, 3, 4)) > 128
+    assert patch.density.sum() == pytest.approx(lit.sum() / 25, rel=0.25)
+    assert patch.density[lit].mean() > 4 * patch.density[~lit].mean()
+    assert patch.log2_head_px.shape == (16, 16)
+
+
+def test_disguise_lightens_some_dark_heads_and_keeps_every_label(dots, tmp_path):
+    ImageOps.invert(Image.open(dots.image_path)).save(tmp_path / "dark.png")
+    source = PatchSource([Sample(tmp_path / "dark.png", dots.points_xy)], load_recipe("fast"))
+    shades = {0: [], 1: []}
+    for share, seed in itertools.product(shades, range(5)):
+        patch = source.draw(varied(disguised_share=share), [seed])
+        assert patch.density.sum() == pytest.approx(source.draw(varied(), [seed]).density.sum())
+        shades[share] += list(patch.rgb[::4, ::4].mean(axis=2)[patch.density > 0.022])
+    assert np.mean(np.greater(shades[0], 60)) < 0.05
+    assert 0.2 < np.mean(np.greater(shades[1], 60)) < 0.8
 
 
 def test_large_photos_are_shrunk_with_their_labels_and_the_cache_is_bounded(dots):

@@ -25,7 +25,8 @@ RecipeOption = Annotated[
     str | None,
     typer.Option(
         help="fast (the default), accurate, deep-fusion, conv5-only, ucf-qnrf, "
-        "a TOML file, or with --from: fine-tune (the default), polish, distil, unbias."
+        "a TOML file, or with --from: fine-tune (the default), polish, vary, distil, "
+        "distil-varied, unbias."
     ),
 ]
 StartFrom = Annotated[

@@ -22,7 +22,7 @@ def fit_gain(scores: Sequence[PhotoScore]) -> float:
     """The least-squares factor from counts to labels, with errors measured in spreads."""
     if len(scores) < _FEWEST_PHOTOS:
         return 1.0
-    counts, errors = np.array([(s.count, s.error) / np.float64(_spread(s)) for s in scores]).T
+    counts, errors = np.array([np.divide((s.count, s.error), _spread(s)) for s in scores]).T
     return float(np.clip(1 - counts @ errors / (counts @ counts + 1), *_GAIN_LIMITS))
 
 

@@ -16,8 +16,10 @@ from crowdgauge.datasets.samples import Sample
 from crowdgauge.datasets.targets import LONE_HEAD_SPACING_PX, density_target
 from crowdgauge.media.resize import resize_rgb
 from crowdgauge.training.augment import augment
+from crowdgauge.training.disguise import disguise_heads
 from crowdgauge.training.networks import DENSITY_STRIDE, HEAD_SIZE_STRIDE
 from crowdgauge.training.photo_cache import LabelledPhoto, PhotoCache
+from crowdgauge.training.rearrange import Layers, mirror, splice, tilt
 from crowdgauge.training.recipe import PatchRecipe, Recipe
 
 # The counter's first look at a picture can be at any of these zooms.
@@ -59,7 +61,14 @@ class PatchSource:
         self._cache = PhotoCache(recipe.patches.longest_side_px, teacher=teacher)
 
     def draw(self, recipe: PatchRecipe, seed: Sequence[int]) -> Patch:
-        rng, size_px = np.random.default_rng(seed), recipe.size_px
+        rng = np.random.default_rng(seed)
+        layers = self._from_one_photo(recipe, rng)
+        if rng.random() < recipe.spliced_share:
+            layers = splice(layers, self._from_one_photo(recipe, rng), rng)
+        return Patch(*layers)
+
+    def _from_one_photo(self, recipe: PatchRecipe, rng: Generator) -> Layers:
+        size_px = recipe.size_px
         photo = self._cache.get(self._samples[rng.choice(len(self._samples), p=self._odds)])
         window = _choose_window(photo, recipe, rng)
         points, heads = _heads_in(photo, window, size_px)
@@ -70,21 +79,20 @@ class PatchSource:
         target = self._target
         widths = head_px if target.width_from == "head-size" else photo.spacing_px[heads] * zoom
         sigmas = np.clip(target.sigma_factor * widths, *target.sigma_px)
-        rgb = augment(_pixels_in(photo, window, size_px), recipe, small_px, rng)
+        rgb = _pixels_in(photo, window, size_px)
+        if rng.random() < recipe.disguised_share:
+            rgb = disguise_heads(rgb, points, head_px, rng)
+        rgb = augment(rgb, recipe, small_px, rng)
         log2_head_px, size_weight = _head_size_target(photo, window, size_px)
         density = density_target(points, sigmas, size_px, size_px, DENSITY_STRIDE)
         if photo.taught is not None:
             taught = _density_in(photo.taught, photo, window, size_px)
             density += target.teacher_share * (taught - density)
-        maps = [
-            density,
-            _density_weight(log2_head_px, size_weight == 1, zoom),
-            log2_head_px,
-            size_weight,
-        ]
-        if rng.random() < 0.5:
-            rgb, maps = rgb[:, ::-1], [grid[:, ::-1] for grid in maps]
-        return Patch(rgb, *maps)
+        density_weight = _density_weight(log2_head_px, size_weight == 1, zoom)
+        layers: Layers = [rgb, density, density_weight, log2_head_px, size_weight]
+        if rng.random() < recipe.tilted_share:
+            layers = tilt(layers, rng)
+        return mirror(layers) if rng.random() < 0.5 else layers
 
 
 def _choose_window(photo: LabelledPhoto, recipe: PatchRecipe, rng: Generator) -> _Window:

@@ -64,6 +64,12 @@ class PatchRecipe(Schema):
     grey_share: float = Field(default=0.1, ge=0, le=1)
     degraded_share: float = Field(default=0.25, ge=0, le=1)
     """Patches with blur, noise, dim light or JPEG artefacts."""
+    disguised_share: float = Field(default=0.0, ge=0, le=1)
+    """Patches in which some heads get another hair colour, a hat's, or a blur."""
+    tilted_share: float = Field(default=0.0, ge=0, le=1)
+    """Patches that are turned and stretched a little."""
+    spliced_share: float = Field(default=0.0, ge=0, le=1)
+    """Patches whose two sides come from two photos."""
 
 
 class LossRecipe(Schema):
