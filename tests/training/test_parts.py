@@ -1,3 +1,4 @@
+import copy
 import itertools
 from types import SimpleNamespace
 
@@ -11,10 +12,11 @@ from PIL import Image, ImageOps
 from crowdgauge import CrowdgaugeError
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.datasets.targets import density_target
-from crowdgauge.training.networks import build_network
+from crowdgauge.training.networks import build_network, normalise
 from crowdgauge.training.patches import PatchSource
 from crowdgauge.training.photo_cache import PhotoCache
 from crowdgauge.training.recipe import load_recipe
+from crowdgauge.training.rounding import with_rounded_matrices
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +91,27 @@ def test_the_network_has_exactly_the_papers_layers(recipe, lateral):
     expected = vgg16 + 2 * doubling + lateral + smoothing + prediction
     assert sum(parameter.numel() for parameter in network.parameters()) == expected
     assert density.shape == (1, 1, 16, 24)
+
+
+def test_matrices_are_rounded_to_7_bits_with_far_less_error_than_plain_rounding(crowd):
+    class ChannelsLast(torch.nn.Module):
+        def forward(self, maps):
+            return maps.movedim(1, -1)
+
+    torch.manual_seed(0)
+    features, matrix = torch.nn.Conv2d(3, 48, 5, 4), torch.nn.Linear(48, 16)
+    network = torch.nn.Sequential(features, ChannelsLast(), matrix).requires_grad_(False)
+    rounded = with_rounded_matrices(network, [crowd[:176].copy()])
+    steps = matrix.weight.abs().amax(dim=1, keepdim=True) / 64
+    assert torch.allclose(
+        rounded[-1].weight / steps, (rounded[-1].weight / steps).round(), atol=1e-3
+    )
+
+    plain = copy.deepcopy(network)
+    plain[-1].weight.copy_((matrix.weight / steps).round() * steps)
+    unseen = normalise(torch.tensor(crowd[184:])[None])
+    errors = [(other(unseen) - network(unseen)).abs().mean() for other in (rounded, plain)]
+    assert errors[0] < errors[1] / 2
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from crowdgauge.arrays import Floats, Rgb
 
 # These give the same result whether each channel is scaled before or after them.
 _PASS_THROUGH = ("Relu", "MaxPool", "Add", "Resize")
-_WEIGHT_STEPS = 64
+WEIGHT_STEPS = 64
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ def balance(model: onnx.ModelProto, crops: Sequence[Rgb], keep_float: Sequence[s
 
 def _round_kernel(kernel: Floats, bias: Floats, input_means: Floats) -> None:
     """Round to the quantiser's own steps now, and cancel the mean error in the bias."""
-    step = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True) / _WEIGHT_STEPS + 1e-20
+    step = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True) / WEIGHT_STEPS + 1e-20
     error = np.rint(kernel / step) * step - kernel
     kernel += error
     bias -= error.sum(axis=(2, 3)) @ input_means

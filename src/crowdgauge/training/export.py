@@ -21,6 +21,7 @@ from crowdgauge.errors import TrainingError
 from crowdgauge.training.networks import DENSITY_STRIDE, HEAD_SIZE_STRIDE, normalise
 from crowdgauge.training.quantise import quantise
 from crowdgauge.training.recipe import Recipe
+from crowdgauge.training.rounding import with_rounded_matrices
 
 _AXES = {1: "rows", 2: "columns"}
 _FLOAT_TOLERANCE = 0.001
@@ -53,18 +54,7 @@ def export_model(network: nn.Module, recipe: Recipe, crops: Sequence[Rgb], path:
         head_size=HeadSizeInfo(stride=HEAD_SIZE_STRIDE) if has_sizes else None,
     )
     source = _Exported(network.cpu()).eval()
-    with _quietly():
-        program = torch.onnx.export(
-            source,
-            (torch.zeros(1, 256, 320, 3, dtype=torch.uint8),),
-            input_names=["image"],
-            output_names=["density", "log2_head_px"][: 1 + has_sizes],
-            dynamic_shapes=({axis: info.alignment_px * Dim(name) for axis, name in _AXES.items()},),
-            opset_version=20,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
+    model = _to_onnx(source, info)
     with torch.no_grad():
         expected = [float(source(torch.tensor(crop)[None])[0].sum()) for crop in crops[1::2]]
     save_model(model, info, path)
@@ -73,13 +63,31 @@ def export_model(network: nn.Module, recipe: Recipe, crops: Sequence[Rgb], path:
     if recipe.export.precision == "float":
         return info
 
+    prepared = model
+    if recipe.export.precision == "int8-matmul":
+        prepared = _to_onnx(_Exported(with_rounded_matrices(network, crops[::2])).eval(), info)
     with _quietly():
-        save_model(quantise(model, recipe.export.precision, crops[::2]), info, path)
+        save_model(quantise(prepared, recipe.export.precision, crops[::2]), info, path)
     if (drift := _drift(path, crops[1::2], expected)) > _QUANTISED_TOLERANCE:
         message = "8-bit weights move this model's counts by %.0f%%, so it is saved in float"
         logging.getLogger(__name__).warning(message, 100 * drift)
         save_model(model, info, path)
     return info
+
+
+def _to_onnx(source: _Exported, info: ModelInfo) -> onnx.ModelProto:
+    with _quietly():
+        program = torch.onnx.export(
+            source,
+            (torch.zeros(1, 256, 320, 3, dtype=torch.uint8),),
+            input_names=["image"],
+            output_names=["density", "log2_head_px"][: 2 if info.head_size else 1],
+            dynamic_shapes=({axis: info.alignment_px * Dim(name) for axis, name in _AXES.items()},),
+            opset_version=20,
+            verbose=False,
+        )
+    assert program is not None
+    return program.model_proto
 
 
 def save_model(model: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
