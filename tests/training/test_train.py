@@ -21,7 +21,7 @@ size_px = 64
 settle_size_px = 96
 settle_per_step = 2
 optimiser = "muon"
-rate_factor = 0.05
+rate_factor = 0.1
 [export]
 precision = "float"
 """
