@@ -126,7 +126,7 @@ def test_a_folder_that_holds_another_run_is_left_alone(labels, tuned):
 
 
 def test_a_run_that_diverges_saves_no_model(labels, tmp_path):
-    (tmp_path / "wild.toml").write_text(SMALL.replace("0.05", "1e30"))
+    (tmp_path / "wild.toml").write_text(SMALL.replace("rate_factor = 0.1", "rate_factor = 1e30"))
     result = run(
         "train",
         labels,
