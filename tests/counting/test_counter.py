@@ -47,7 +47,7 @@ def test_a_plain_picture_holds_nobody(counter, shape, level):
     assert counter.count(np.full((*shape, 3), level, np.uint8)).count < 0.1
 
 
-@pytest.mark.parametrize("shape", [(1, 5000), (5000, 1), (3, 40_000)])
+@pytest.mark.parametrize("shape", [(1, 5000), (5000, 1), (3, 40_000), (40_000, 16)])
 def test_a_sliver_that_is_all_edge_still_rounds_to_nobody(counter, shape):
     assert round(counter.count(np.zeros((*shape, 3), np.uint8)).count) == 0
 

@@ -15,6 +15,8 @@ from crowdgauge.media.resize import extend_rgb, resize_rgb
 _TILE_HALO_PX = 96
 # Less is needed around a wanted part, whose weight fades out towards its edge anyway.
 _PART_HALO_PX = 32
+# No network has learnt from slivers, and two edges close together look like something to it.
+_NARROWEST_INPUT_PX = 128
 
 _Span = tuple[int, int]
 
@@ -89,5 +91,5 @@ def _with_halo(core: _Span, tile: _Span, length: int, alignment: int) -> _Span:
 def _cut(rgb: Rgb, rows: _Span, columns: _Span, enlargement: int) -> Rgb:
     part = rgb[tuple(slice(a // enlargement, b // enlargement) for a, b in (rows, columns))]
     part = resize_rgb(part, part.shape[1] * enlargement, part.shape[0] * enlargement)
-    below, beside = rows[1] - rows[0] - part.shape[0], columns[1] - columns[0] - part.shape[1]
-    return extend_rgb(part, below, beside)
+    height, width = (max(end - start, _NARROWEST_INPUT_PX) for start, end in (rows, columns))
+    return extend_rgb(part, height - part.shape[0], width - part.shape[1])
