@@ -46,6 +46,8 @@ def click_pixels(page, pixels):
     to_screen = (
         "(canvas, [x, y]) => new DOMPoint(x, y).matrixTransform(canvas.getScreenCTM()).toJSON()"
     )
+    # Choosing a tool can change the toolbar's height, and the picture refits a frame later.
+    page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
     for pixel in pixels.tolist():
         place = page.locator("#scene-viewer > svg").evaluate(to_screen, pixel)
         page.mouse.click(place["x"], place["y"])
