@@ -24,9 +24,10 @@ _UNDYED_FROM, _DYED_BELOW = 115, 55
 def disguise_heads(rgb: Rgb, points_xy: Points, head_px: Floats, rng: Generator) -> Rgb:
     # Decoys get the same marks, or the network would learn to count marks.
     decoys = rng.random(points_xy.shape) * rgb.shape[1::-1]
-    radii = np.tile(head_px, 2) * rng.uniform(0.35, 0.6, 2 * len(head_px))
+    sizes = np.tile(head_px, 2)
+    radii = sizes * rng.uniform(0.35, 0.6, len(sizes))
     discs = np.column_stack([np.vstack([points_xy, decoys]), radii]).round().astype(int)
-    sizes, lots = np.tile(head_px, 2), rng.random(len(discs))
+    lots = rng.random(len(discs))
     dyed = discs[(sizes >= _SMALLEST_DYED_HEAD_PX) & (lots < 0.45)]
     smudged = discs[(sizes >= _SMALLEST_SMUDGED_HEAD_PX) & (lots > 0.85)]
     return _smudge(_dye(rgb, dyed, rng), smudged)
