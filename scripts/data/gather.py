@@ -20,12 +20,15 @@ from crowdgauge.files import write_atomically
 
 SETS = (
     *(to_train.beijing_brt, to_train.hit_uav, to_train.nobody),
-    *(to_train.near_people, to_train.rendered, to_train.textures),
+    *(to_train.near_people, to_train.rendered, to_train.textures, to_train.darkness),
     *(to_measure.scut_head, to_measure.ucsd, to_measure.pets, to_measure.coco_people),
     *(to_measure.dtd, to_measure.empty_seats),
 )
 # The released models that builds start from, by the commit that holds them.
-RELEASES = {"0.2.0": "0aa840094ca601f90edf313f4c33b425bf883801"}
+RELEASES = {
+    "0.2.0": "0aa840094ca601f90edf313f4c33b425bf883801",
+    "0.3.0": "ae034ed6e73db75e723ec7fb2a81eb7ec1b7a874",
+}
 MODEL_FILES = ("accurate.onnx", "fast.onnx", "fast.safetensors")
 
 

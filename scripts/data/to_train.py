@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import busy_textures
+import dark_places
 import empty_scenes
 import look_alikes
 import numpy as np
@@ -26,7 +27,7 @@ COCO_COPIES = ("COCO128", "COCO-MINI", "COCO_Tiny", "tiny_coco_dataset", "ATSS")
 # DETR's scores. A photo with a lone box between the two is not labelled.
 PERHAPS_SOMEBODY, SURELY_SOMEBODY = 0.5, 0.9
 MOST_NEAR_PEOPLE = 14
-RENDERED_HALLS, RENDERED_TEXTURES = 600, 840
+RENDERED_HALLS, RENDERED_TEXTURES, RENDERED_DARK = 600, 840, 300
 
 
 def beijing_brt(clones: Path, out: Path) -> Iterator[Labelled]:
@@ -84,6 +85,11 @@ def rendered(clones: Path, out: Path) -> Iterator[Labelled]:
 def textures(clones: Path, out: Path) -> Iterator[Labelled]:
     for name, picture in busy_textures.renders(_learnable_nobody(clones, out), RENDERED_TEXTURES):
         yield Labelled(saved(out / "textures", name, picture))
+
+
+def darkness(clones: Path, out: Path) -> Iterator[Labelled]:
+    for name, picture in dark_places.renders(_learnable_nobody(clones, out), RENDERED_DARK):
+        yield Labelled(saved(out / "darkness", name, picture))
 
 
 def coco_photos(clones: Path) -> Iterator[tuple[Path, np.ndarray, bool]]:
