@@ -1,6 +1,34 @@
-import pytest
+import re
+import shutil
 
-from helpers import serving, whole_frame_scene, write_json
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from helpers import serving, unavailable, whole_frame_scene, write_json
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+expect.set_options(timeout=40_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    chromium = shutil.which("chromium") or unavailable("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}, locale="en-GB"), []
+    page.on("pageerror", faults.append)
+    page.on(
+        "request",
+        lambda r: re.match(r"(blob:)?http://127\.0\.0\.1:|data:", r.url) or faults.append(r.url),
+    )
+    yield page
+    page.close()
+    assert not faults
 
 
 @pytest.fixture(scope="package")

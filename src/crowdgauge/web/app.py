@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import Response
+from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, PackageLoader
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
@@ -21,6 +22,7 @@ from crowdgauge.web.camera_routes import camera_routes
 from crowdgauge.web.count_routes import count_routes
 from crowdgauge.web.counters import Counters
 from crowdgauge.web.guard import Access, Guard, error_response
+from crowdgauge.web.history_routes import history_routes
 from crowdgauge.web.metrics import RequestMetrics, make_registry
 from crowdgauge.web.schemas import ServiceHealth
 
@@ -41,6 +43,7 @@ def create_app(counters: Counters, site: Site | None, access: Access) -> FastAPI
     app.add_middleware(RequestMetrics, registry=registry)
     app.include_router(count_routes(counters))
     app.include_router(camera_routes(site))
+    app.include_router(history_routes(site))
 
     @app.get("/health")
     async def health() -> ServiceHealth:
@@ -79,7 +82,16 @@ def create_app(counters: Counters, site: Site | None, access: Access) -> FastAPI
     async def refused(_: Request, error: HTTPException) -> Response:
         return error_response(error.status_code, error.detail)
 
+    page = Environment(loader=PackageLoader(__package__), autoescape=True).get_template(
+        "index.html"
+    )
+
+    @app.get("/", include_in_schema=False)
+    @app.get("/index.html", include_in_schema=False)
+    async def index() -> Response:
+        return HTMLResponse(page.render())
+
     for suffix, media_type in _PAGE_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static"))
     return app

@@ -1,8 +1,8 @@
 import { getJson } from "./api.js";
-import { addPhotos } from "./count.js";
+import { addPhotos } from "./count/count.js";
 import { byId, html, show, toast } from "./dom.js";
-import { watchCameras } from "./live.js";
-import { openScenePhoto } from "./scene.js";
+import { watchCameras } from "./live/live.js";
+import { openScenePhoto } from "./scene/scene.js";
 
 const PAGES = ["count", "scene", "live"];
 const currentPage = () => PAGES.find((page) => location.hash === `#${page}`) ?? PAGES[0];

@@ -1,7 +1,7 @@
-import { getJson, request } from "./api.js";
-import { derivedFigures, html, levelBadge, range, show, svg, toast, whole } from "./dom.js";
-import { download } from "./downloads.js";
-import { openScenePhoto } from "./scene.js";
+import { getJson, request } from "../api.js";
+import { derivedFigures, html, levelBadge, range, show, svg, toast, whole } from "../dom.js";
+import { download } from "../downloads.js";
+import { openScenePhoto } from "../scene/scene.js";
 
 const TREND_MS = 5 * 60 * 1000;
 const PICTURE_TIMEOUT_MS = 3000;

@@ -1,8 +1,8 @@
-import { preview, upload } from "./api.js";
-import { byId, html, onFiles, range, show, svg, toast, whole } from "./dom.js";
-import { csv, download, stem } from "./downloads.js";
-import { openScenePhoto } from "./scene.js";
-import { Viewer } from "./viewer.js";
+import { preview, upload } from "../api.js";
+import { byId, html, onFiles, range, show, svg, toast, whole } from "../dom.js";
+import { csv, download, stem } from "../downloads.js";
+import { openScenePhoto } from "../scene/scene.js";
+import { Viewer } from "../viewer.js";
 
 const COLUMNS = [
   "source",

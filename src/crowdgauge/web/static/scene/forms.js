@@ -1,6 +1,6 @@
 // The side panel's fields for zones and the floor.
-import { byId, derivedFigures, html, levelBadge, range, show, whole } from "./dom.js";
-import { MEASURES } from "./measures.js";
+import { byId, derivedFigures, html, levelBadge, range, show, whole } from "../dom.js";
+import { MEASURES } from "../measures.js";
 
 export function drawForms(draft, { onChange, onRebuild }) {
   function numberField(label, object, key, name = label) {

@@ -1,6 +1,6 @@
 // The zones, ignored regions and floor points on the picture, with corners that can be moved.
-import { show, svg } from "./dom.js";
-import { ARROWS } from "./viewer.js";
+import { show, svg } from "../dom.js";
+import { ARROWS } from "../viewer.js";
 
 export const rounded = (point) => point.map((at) => Math.round(at * 10) / 10);
 

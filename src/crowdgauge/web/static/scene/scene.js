@@ -1,10 +1,10 @@
-import { preview } from "./api.js";
-import { byId, onFiles, toast, whole } from "./dom.js";
-import { download, stem } from "./downloads.js";
-import { SceneDraft } from "./scene-draft.js";
-import { drawFigures, drawForms } from "./scene-forms.js";
-import { SceneMarks, rounded } from "./scene-marks.js";
-import { Viewer } from "./viewer.js";
+import { preview } from "../api.js";
+import { byId, onFiles, toast, whole } from "../dom.js";
+import { download, stem } from "../downloads.js";
+import { SceneDraft } from "./draft.js";
+import { drawFigures, drawForms } from "./forms.js";
+import { SceneMarks, rounded } from "./marks.js";
+import { Viewer } from "../viewer.js";
 
 const CLOSING_REACH_PX = 10;
 const HINTS = {

@@ -1,6 +1,6 @@
-import { getJson, pause } from "./api.js";
+import { getJson, pause } from "../api.js";
 import { CameraCard, isFullySeen } from "./camera-card.js";
-import { byId } from "./dom.js";
+import { byId } from "../dom.js";
 
 const POLL_MS = 1000;
 const LOST_AFTER_MS = 4000;
