@@ -15,6 +15,8 @@ from crowdgauge.training.recipe import PatchRecipe
 
 def augment(rgb: Rgb, recipe: PatchRecipe, head_px: float, rng: Generator) -> Rgb:
     rgb = _recolour(rgb, rng)
+    if rng.random() < recipe.processed_share:
+        rgb = _processed(rgb, rng)
     if rng.random() < recipe.degraded_share:
         rgb = _degrade(rgb, head_px, rng)
     if rng.random() < recipe.degraded_share / 4:
@@ -45,6 +47,20 @@ def _recolour(rgb: Rgb, rng: Generator) -> Rgb:
     levels = (levels - 0.5) * rng.uniform(0.8, 1.15) + 0.5 + rng.uniform(-0.06, 0.06)
     table = np.clip(levels * rng.uniform(0.93, 1.07, 3) * 255, 0, 255).astype(np.uint8)
     return cast(Rgb, cv2.LUT(rgb, table[None]))
+
+
+def _processed(rgb: Rgb, rng: Generator) -> Rgb:
+    """A camera's own tone mapping. Untrained for it, a network counts harsh pictures high."""
+
+    def away_from(plainer: cv2.typing.MatLike, gain: float) -> Rgb:
+        return cast(Rgb, cv2.addWeighted(rgb, gain, plainer, 1 - gain, 0))
+
+    reach = 2 * round(log_uniform((2, 16), rng)) + 1
+    rgb = away_from(cv2.stackBlur(rgb, (2 * reach + 1,) * 2), log_uniform((0.6, 2), rng))
+    if rng.random() < 0.5:
+        rgb = away_from(cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.7, 1.5)), rng.uniform(0, 2))
+    grey = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return away_from(grey, log_uniform((0.4, 1.6), rng))
 
 
 def _degrade(rgb: Rgb, head_px: float, rng: Generator) -> Rgb:

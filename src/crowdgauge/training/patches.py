@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from crowdgauge.training.disguise import disguise_heads
 from crowdgauge.training.hardship import caption, spoil
 from crowdgauge.training.networks import DENSITY_STRIDE, HEAD_SIZE_STRIDE
 from crowdgauge.training.photo_cache import LabelledPhoto, PhotoCache
-from crowdgauge.training.rearrange import Layers, mirror, splice, tilt, turn
+from crowdgauge.training.rearrange import Layers, islands, mirror, splice, tilt, turn
 from crowdgauge.training.recipe import PatchRecipe, Recipe
 from crowdgauge.training.sampling import Lottery, PhotoGroup
 
@@ -33,6 +34,7 @@ _MINED_ZOOM = (0.42, 2.6)
 _NEAR_FROM_PX = 24
 _NEAR_HEAD_PX = (8, 72)
 _SMALLEST_COUNTABLE_HEAD_PX = 9.0
+_NARROWEST_ISLAND_PX = 24
 _SPOTS_TRIED = 8
 _SPECK_WEIGHT = 0.01
 _FEWEST_HEADS_FOR_SIZES = 8
@@ -82,7 +84,9 @@ class PatchSource:
     def draw(self, recipe: PatchRecipe, seed: Sequence[int]) -> Patch:
         rng = np.random.default_rng(seed)
         layers = self._from_one_photo(recipe, rng)
-        if rng.random() < recipe.spliced_share:
+        if rng.random() < recipe.thinned_share and self.lottery.has_mined_photos:
+            layers = self._thinned(layers, recipe, rng)
+        elif rng.random() < recipe.spliced_share:
             layers = splice(layers, self._from_one_photo(recipe, rng), rng)
         rgb, density, density_weight, log2_head_px, size_weight, labelled, photo = layers
         rgb, causes = np.ascontiguousarray(rgb), np.zeros((*photo.shape, 2), np.float32)
@@ -98,8 +102,25 @@ class PatchSource:
             rgb, density, density_weight, log2_head_px, size_weight, labelled, causes, photo
         )
 
-    def _from_one_photo(self, recipe: PatchRecipe, rng: Generator) -> Layers:
-        size_px, number = recipe.size_px, self.lottery.draw(rng)
+    def _thinned(self, layers: Layers, recipe: PatchRecipe, rng: Generator) -> Layers:
+        """Clutter between people. In a crowd photo, whatever lies between two heads is another."""
+        rgb, density, density_weight, log2_head_px, size_weight, labelled, photo = layers
+        if labelled.sum() < 1:
+            return layers
+        head_px = 2 ** np.average(log2_head_px, weights=labelled)
+        kept = islands(len(rgb), max(head_px * rng.uniform(2, 5), _NARROWEST_ISLAND_PX), rng)
+        clutter = self._from_one_photo(recipe, rng, only_mined=True)[0]
+        rgb = cv2.blendLinear(rgb.copy(), clutter.copy(), kept, 1 - kept)
+        density, labelled = (
+            grid * cv2.resize(kept, grid.shape, interpolation=cv2.INTER_AREA)
+            for grid in (density, labelled)
+        )
+        return [rgb, density, density_weight, log2_head_px, size_weight, labelled, photo]
+
+    def _from_one_photo(
+        self, recipe: PatchRecipe, rng: Generator, only_mined: bool = False
+    ) -> Layers:
+        size_px, number = recipe.size_px, self.lottery.draw(rng, only_mined)
         photo = self._cache.get(self.lottery.samples[number])
         window = _choose_window(photo, recipe, rng)
         points, heads = _heads_in(photo, window, size_px)

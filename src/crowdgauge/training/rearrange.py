@@ -8,6 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from crowdgauge.arrays import Grid
+
 Layers = list[NDArray[Any]]
 """A square picture, then its maps. Each covers the same ground, in cells of its own size."""
 
@@ -40,6 +42,14 @@ def tilt(layers: Layers, rng: Generator, most_degrees: float = 14) -> Layers:
         )
 
     return [warp(layers[0], cv2.INTER_CUBIC), *(warp(m, cv2.INTER_LINEAR) for m in layers[1:])]
+
+
+def islands(side_px: int, across_px: float, rng: Generator) -> Grid:
+    """Shares from 0 to 1: random patches of about that width, with narrow edges."""
+    coarse = rng.standard_normal((math.ceil(side_px / across_px) + 1,) * 2, np.float32)
+    smooth = cv2.resize(coarse, (side_px, side_px), interpolation=cv2.INTER_CUBIC)
+    edged = 0.5 + (smooth - np.float32(rng.uniform(-0.6, 0.6))) * (across_px / 6)
+    return np.asarray(np.clip(edged, 0, 1), np.float32)
 
 
 def splice(layers: Layers, others: Layers, rng: Generator) -> Layers:

@@ -74,12 +74,16 @@ class PatchRecipe(Schema):
     grey_share: float = Field(default=0.1, ge=0, le=1)
     degraded_share: float = Field(default=0.25, ge=0, le=1)
     """Patches with blur, noise, dim light or JPEG artefacts."""
+    processed_share: float = Field(default=0.0, ge=0, le=1)
+    """Patches with more or less sharpness, local contrast and colour, as cameras differ in."""
     disguised_share: float = Field(default=0.0, ge=0, le=1)
     """Patches in which some heads get another hair colour, a hat's, or a blur."""
     tilted_share: float = Field(default=0.0, ge=0, le=1)
     """Patches that are turned and stretched a little."""
     spliced_share: float = Field(default=0.0, ge=0, le=1)
     """Patches whose two sides come from two photos."""
+    thinned_share: float = Field(default=0.0, ge=0, le=1)
+    """Patches in which bits of a photo of nobody take the place of some of the people."""
     turned_share: float = Field(default=0.0, ge=0, le=1)
     """Patches on their side, upside down or at any angle, as a fisheye or a drone gives them."""
     hard_share: float = Field(default=0.0, ge=0, le=1)
@@ -135,7 +139,7 @@ class ExportRecipe(Schema):
 
 
 class Recipe(Schema):
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     name: str
     network: NetworkRecipe
     target: TargetRecipe = TargetRecipe()

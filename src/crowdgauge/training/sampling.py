@@ -47,10 +47,15 @@ class Lottery:
         self._is_mined = (np.bincount(self._group, self._heads) == 0)[self._group] & is_mined
         self.invented = np.full(len(self.samples), _UNTRIED, np.float32)
 
-    def draw(self, rng: Generator) -> int:
+    @property
+    def has_mined_photos(self) -> bool:
+        return bool(self._is_mined.any())
+
+    def draw(self, rng: Generator, only_mined: bool = False) -> int:
         mined = np.minimum(self.invented + _MINED_ODDS[0], _MINED_ODDS[1])
         odds = np.where(self._is_mined, mined, np.sqrt(np.maximum(self._heads, _EMPTY_FRAME_HEADS)))
         odds *= (self._shares / np.bincount(self._group, odds))[self._group]
+        odds *= self._is_mined | (not only_mined)
         return int(rng.choice(len(odds), p=odds / odds.sum()))
 
     def note(self, photos: NDArray[np.int64], people: Floats) -> None:
