@@ -62,6 +62,7 @@ class CrowdCounter:
             reading.smear,
             self.info.range,
             reading.doubt,
+            self.sha256,
         )
 
 

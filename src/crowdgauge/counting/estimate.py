@@ -27,6 +27,7 @@ class Estimate:
     smear: float = field(default=USUAL_SMEAR, repr=False)
     calibration: RangeCalibration | None = field(default=None, repr=False)
     doubt_maps: DoubtMaps | None = field(default=None, repr=False)
+    model_sha256: str | None = field(default=None, repr=False)
 
     @cached_property
     def count(self) -> float:
