@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from crowdgauge.arrays import Grid
 from crowdgauge.counting.grids import blur, regrid
-from crowdgauge.scene.polygons import Coordinates, Homography, cell_centres, depths, project
+from crowdgauge.scene.camera import Camera
+from crowdgauge.scene.polygons import Coordinates, cell_centres
 
 # The Gaussian exp(-r² / R²) with R = 1 m, the usual kernel for local crowd density.
 _SMOOTHING_M = math.sqrt(0.5)
@@ -24,13 +25,12 @@ _COARSEST_SAMPLE_M2 = 1.0
 class FloorGrid:
     """Square cells over the floor whose people the camera can make out."""
 
-    def __init__(self, to_feet: Homography, size: tuple[int, int]) -> None:
+    def __init__(self, camera: Camera, size: tuple[int, int]) -> None:
         columns = max(1, round(math.sqrt(_SAMPLES * size[0] / size[1])))
         self._sample_shape = max(1, _SAMPLES // columns), columns
         pixels = cell_centres(*self._sample_shape, size).reshape(-1, 2)
-        feet = project(to_feet, pixels)
-        sample_m2 = abs(np.linalg.det(to_feet)) * size[0] * size[1] / len(pixels)
-        sample_m2 /= np.maximum(depths(to_feet, pixels), 1e-30) ** 3
+        feet = camera.to_feet(pixels)
+        sample_m2 = camera.m2_per_px(pixels) * size[0] * size[1] / len(pixels)
         covered = feet[sample_m2 <= max(_COARSEST_SAMPLE_M2, 30 * sample_m2.min())]
         if np.isnan(covered).any():
             raise ValueError("ground: by these points, the picture shows no floor")

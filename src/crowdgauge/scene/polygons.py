@@ -14,6 +14,7 @@ Homography: TypeAlias = Floats
 """3 x 3, signed so that points in front of the camera get a positive third coordinate."""
 
 _LINES_PER_ROW = 4
+_MOST_PARTS = 200
 
 
 def depths(homography: Homography, points: ArrayLike) -> Floats:
@@ -39,6 +40,15 @@ def project_polygon(homography: Homography, polygon: Coordinates) -> Coordinates
         if depth[end] > 0:
             kept.append(polygon[end])
     return project(homography, np.reshape(kept, (-1, 2)))
+
+
+def subdivided(polygon: Coordinates, step: float) -> Coordinates:
+    """The same polygon with a corner every `step` or so, so that its edges can be bent."""
+    edges = np.roll(polygon, -1, axis=0) - polygon
+    parts = np.clip(np.ceil(np.hypot(*edges.T) / step), 1, _MOST_PARTS).astype(np.intp)
+    along = np.arange(parts.sum()) - np.repeat(parts.cumsum() - parts, parts)
+    steps = np.repeat(edges / parts[:, None], parts, axis=0)
+    return np.asarray(np.repeat(polygon, parts, axis=0) + along[:, None] * steps)
 
 
 def cross(a: Coordinates, b: Coordinates) -> Floats:

@@ -12,23 +12,17 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from crowdgauge.arrays import Grid
 from crowdgauge.counting.estimate import Estimate
 from crowdgauge.errors import SceneError
-from crowdgauge.scene.camera import Camera, drone_camera, ground_camera
+from crowdgauge.scene.calibration import ground_camera
+from crowdgauge.scene.camera import Camera, drone_camera
 from crowdgauge.scene.figures import Survey, ZoneFigures
 from crowdgauge.scene.floor import FloorGrid, FloorMap
 from crowdgauge.scene.measures import MEASURES, highest
-from crowdgauge.scene.polygons import (
-    Coordinates,
-    PolygonSums,
-    area,
-    covered_cells,
-    project,
-    project_polygon,
-)
+from crowdgauge.scene.polygons import Coordinates, PolygonSums, area, covered_cells
 from crowdgauge.scene.scene_file import SceneFile, Zone
 from crowdgauge.schema import parse_json, read_settings
 
@@ -61,7 +55,7 @@ class Scene:
             self.camera = camera = _camera(file)
             if camera:
                 self.zones_m = [self._on_floor(index, camera) for index in range(len(file.zones))]
-                self._floor = FloorGrid(camera.to_feet, file.image_size)
+                self._floor = FloorGrid(camera, file.image_size)
             self._zones = [self._place(index) for index in range(len(file.zones))]
         except ValueError as error:
             raise SceneError(f"{name}: {error}") from None
@@ -85,6 +79,16 @@ class Scene:
                 corners = cv2.approxPolyDP(contour, 1.2, closed=True)[:, 0]
                 outlines.append(np.asarray((corners + 0.5) * size / _OUTLINE_CELLS, float))
         return outlines
+
+    @property
+    def zones_at_heads(self) -> list[Coordinates]:
+        """Each zone's polygon around the heads that it counts, in pixels of `image_size`."""
+        return [placed.around_heads for placed in self._zones]
+
+    def at_heads(self, drawn: ArrayLike) -> Coordinates:
+        """Where the heads are of people at drawn points, which are on the floor if there is one."""
+        camera = self.camera
+        return camera.to_heads(camera.to_floor(drawn)) if camera else np.asarray(drawn, float)
 
     def zone_sums(self, grid: Grid) -> list[float]:
         """Each zone's part of any grid that spans the picture, taken at its people's heads."""
@@ -117,7 +121,7 @@ class Scene:
         return (~ignored).astype(np.float32)
 
     def _on_floor(self, index: int, camera: Camera) -> Coordinates:
-        polygon_m = project(camera.to_floor, self.file.zones[index].polygon)
+        polygon_m = camera.outline_on_floor(np.array(self.file.zones[index].polygon))
         if np.isnan(polygon_m).any():
             raise ValueError(f"zones[{index}].polygon: reaches past the horizon, off the floor")
         return polygon_m
@@ -132,10 +136,10 @@ class Scene:
         if zone.area_m2 is None:
             return _PlacedZone(zone, polygon, None, None)
         spots, _ = _spots_in(polygon, polygon.min(axis=0), polygon.max(axis=0))
-        seen_share = float(self._are_counted(spots).mean()) if len(spots) else 1.0
+        seen_share = float(self.are_counted(spots).mean()) if len(spots) else 1.0
         return _PlacedZone(zone, polygon, zone.area_m2, zone.area_m2 * seen_share)
 
-    def _are_counted(self, heads: Coordinates) -> NDArray[np.bool_]:
+    def are_counted(self, heads: Coordinates) -> NDArray[np.bool_]:
         """Floor whose people cannot be seen is unknown, and must not thin out the density."""
         size = self.file.image_size
         counted = np.asarray(((heads >= 0) & (heads < size)).all(axis=1))
@@ -145,9 +149,9 @@ class Scene:
         return counted
 
     def _place_on_floor(self, index: int, camera: Camera, floor: FloorGrid) -> _PlacedZone:
-        polygon_m, to_heads = self.zones_m[index], np.linalg.inv(camera.to_feet)
+        polygon_m = self.zones_m[index]
         spots, sampled_m2 = _spots_in(polygon_m, floor.origin_m, floor.far_corner_m, floor.cell_m)
-        seen = self._are_counted(project(to_heads, spots))
+        seen = self.are_counted(camera.to_heads(spots))
         if not seen.any():
             raise ValueError(
                 f"zones[{index}].polygon: the heads of people who stand there are out of the "
@@ -155,7 +159,7 @@ class Scene:
             )
         return _PlacedZone(
             self.file.zones[index],
-            project_polygon(to_heads, polygon_m),
+            camera.outline_in_picture(polygon_m, camera.head_height_m),
             area(polygon_m),
             sampled_m2 * float(seen.mean()),
             np.flatnonzero(np.bincount(floor.cell_numbers(spots))).astype(np.int32),
