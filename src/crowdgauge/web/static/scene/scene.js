@@ -1,4 +1,4 @@
-import { preview } from "../api.js";
+import { getJson, preview, request } from "../api.js";
 import { byId, onFiles, toast, whole } from "../dom.js";
 import { download, stem } from "../downloads.js";
 import { SceneDraft } from "./draft.js";
@@ -19,9 +19,10 @@ const toolButtons = byId("scene-tools").querySelectorAll("[data-tool]");
 let photo, draft, answer, tool;
 let unfinished = [];
 let edits = 0;
+let photoId;
 let isMeasuring = false;
 
-export async function openScenePhoto(file, sceneFile) {
+export async function openScenePhoto(file, sceneFile, id) {
   location.hash = "scene";
   try {
     const { row, photo: url, view } = await preview(file, { withPhoto: true });
@@ -34,6 +35,7 @@ export async function openScenePhoto(file, sceneFile) {
     if (losesWork && !confirm("Replace the scene that you have drawn?")) return;
     draft = fits(earlier) ? SceneDraft.fromFile(earlier, size, view) : new SceneDraft(size, view);
     photo = file;
+    photoId = id;
     byId("scene-empty").hidden = true;
     for (const id of ["scene-viewer", "scene-tools", "scene-side"]) byId(id).hidden = false;
     viewer.setPhoto(url, ...size);
@@ -42,6 +44,18 @@ export async function openScenePhoto(file, sceneFile) {
   } catch (error) {
     toast(error);
   }
+}
+
+export async function editCameraScene(name) {
+  const path = `v1/cameras/${encodeURIComponent(name)}`;
+  const frame = await (await request(`${path}/frame.jpg`)).blob();
+  draft = null;
+  await openScenePhoto(new File([frame], `${name}.jpg`), await getJson(`${path}/scene.json`));
+}
+
+export async function editPhotoScene({ id, file, scene }) {
+  draft = null;
+  await openScenePhoto(file, scene, id);
 }
 
 async function loadScene([file]) {
@@ -85,6 +99,8 @@ async function measure() {
   else if (draft.isFloorUnfinished)
     showStatus("The floor needs four points or more, each with its metres.", "muted");
   else showStatus(`${whole(answer.row.count)} people in the picture`, "");
+  if (answer && photoId != null)
+    dispatchEvent(new CustomEvent("photo-scene", { detail: { id: photoId, scene: draft.toFile() } }));
   viewer.setHeat(answer);
   drawShapes();
   drawFigures(draft, answer);
