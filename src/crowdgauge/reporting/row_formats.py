@@ -9,12 +9,14 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from crowdgauge.reporting.rows import Row
-from crowdgauge.scene.measures import DERIVED
+from crowdgauge.scene.measures import DENSITIES, DERIVED, LINE_MEASURES, MOVEMENT, SECONDS_TO_LIMIT
 
 if TYPE_CHECKING:  # `--help` imports this module, and should not wait for the runtime
     from crowdgauge.scene.figures import ZoneFigures
 
-_ZONE_COLUMNS = ("count", "low", "high", "area_m2", *(m.key for m in DERIVED), "over")
+_ZONE_COLUMNS = ("count", "low", "high", "area_m2", *(m.key for m in DENSITIES), "over")
+_WATCHED_ZONE_COLUMNS = (*(m.key for m in MOVEMENT), "direction_deg", SECONDS_TO_LIMIT.key)
+_LINE_COLUMNS = ("in", "out", *LINE_MEASURES, "blind_s", "blind", "over")
 COUNT_COLUMNS = (
     *("source", "width", "height", "model", "count", "low", "high"),
     *("scale", "heads_too_small", "error", "doubts"),
@@ -51,14 +53,25 @@ def printable(text: object) -> str:
 class RowFormatter:
     """Call `start`, `row` for each row, and `end`; together their texts are one document."""
 
-    def __init__(self, kind: Format, columns: Sequence[str], zones: Sequence[str] = ()) -> None:
-        self._kind, self._columns, self._zones = kind, columns, zones
+    def __init__(
+        self,
+        kind: Format,
+        columns: Sequence[str],
+        zones: Sequence[str] = (),
+        lines: Sequence[str] = (),
+    ) -> None:
+        self._kind, self._columns = kind, columns
         self._is_first = True
+        self._parts = [("zone", zone, key) for zone in zones for key in _ZONE_COLUMNS]
+        self._last_columns: tuple[str, ...] = ()
+        if "time_s" in columns:  # after the others, which programs may read by their places
+            self._parts += [("zone", zone, key) for zone in zones for key in _WATCHED_ZONE_COLUMNS]
+            self._parts += [("line", line, key) for line in lines for key in _LINE_COLUMNS]
+            self._last_columns = ("movement_error",) if self._parts else ()
 
     def start(self) -> str:
         if self._kind is Format.CSV:
-            by_zone = (f"zone.{zone}.{key}" for zone in self._zones for key in _ZONE_COLUMNS)
-            return csv_line([*self._columns, *by_zone])
+            return csv_line([*self._columns, *map(".".join, self._parts), *self._last_columns])
         if self._kind is Format.TABLE:
             last = "time and status" if "time_s" in self._columns else "photo"
             return f"{'people':>8}  {'90% range':<15}  {last}\n"
@@ -68,10 +81,10 @@ class RowFormatter:
         """The table shows `table_lines`, or else the row as a photo's."""
         is_first, self._is_first = self._is_first, False
         if self._kind is Format.CSV:
-            by_zone = (zone[key] for zone in row.get("zones", ()) for key in _ZONE_COLUMNS)
-            cells = [*map(row.get, self._columns), *by_zone]
-            width = len(self._columns) + len(self._zones) * len(_ZONE_COLUMNS)
-            return csv_line(cells + [None] * (width - len(cells)))
+            named = {(k, p["name"]): p for k in ("zone", "line") for p in row.get(f"{k}s", ())}
+            parts = (named.get((kind, name), {}).get(key) for kind, name, key in self._parts)
+            first, last = map(row.get, self._columns), map(row.get, self._last_columns)
+            return csv_line([*first, *parts, *last])
         if self._kind is Format.TABLE:
             return "".join(f"{printable(line)}\n" for line in table_lines or _photo_lines(row))
         if self._kind is Format.JSON:
@@ -93,7 +106,8 @@ def _photo_lines(row: Row) -> list[str]:
 
 
 def zone_line(zone: "ZoneFigures") -> str:
-    notes = [m.text(value) for m in DERIVED if (value := m.of(zone)) is not None]
+    measures = *DERIVED, SECONDS_TO_LIMIT
+    notes = [m.text(value) for m in measures if (value := m.of(zone)) is not None]
     notes += [f"OVER {zone.over.upper()}"] if zone.over else []
     notes += ["cannot be seen"] * (zone.count is None)
     return table_line(zone.count, zone.low, zone.high, f"  zone {zone.name}", notes)

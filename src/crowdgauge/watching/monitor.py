@@ -1,7 +1,7 @@
 """One camera's frames into observations: status, counts, smoothing and alerts."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from crowdgauge.arrays import Rgb
@@ -9,7 +9,7 @@ from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.errors import PhotoError, SceneError
 from crowdgauge.media.frames import Frame
 from crowdgauge.media.framing import Framing
-from crowdgauge.scene.figures import Survey
+from crowdgauge.scene.figures import LineFigures, Survey, WatchedZone
 from crowdgauge.scene.measures import COUNT, MEASURES
 from crowdgauge.scene.scene import Scene, survey
 from crowdgauge.watching.alerts import AlertTracker, Figure, Smoother
@@ -41,7 +41,10 @@ class Monitor:
         earlier: AlertState,
         points: bool = False,
         scale: float | None = None,
+        totals: Sequence[LineFigures] = (),
     ) -> None:
+        """`earlier` and `totals` are where an earlier run left the alerts and the lines."""
+        self.lines = tuple(totals)
         self.name, self._counter, self._points, self._scale = name, counter, points, scale
         self._stretches_to: Scene | None = None
         self.scene = scene
@@ -83,7 +86,7 @@ class Monitor:
             if look.fault == FALLEN_BEHIND
             else self._alerts.update(time_s, figures, may_clear=not health.may_be_frozen)
         )
-        measured = look.survey.zones if look.survey else ()
+        measured = [WatchedZone(**vars(z)) for z in look.survey.zones] if look.survey else ()
         zones = tuple(z if z.name in health.seen_zones else z.as_unknown() for z in measured)
         smoothed: dict[str | None, float] = {
             name: figure.value

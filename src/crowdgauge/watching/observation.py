@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.reporting.rows import ROW_VERSION, Row, rounded, survey_row
-from crowdgauge.scene.figures import Survey, ZoneFigures
+from crowdgauge.scene.figures import LineFigures, Survey, WatchedZone
 from crowdgauge.scene.measures import Level, highest
 from crowdgauge.scene.scene import Scene
 
 Status: TypeAlias = Literal["ok", "no_signal", "no_picture", "view_moved", "frozen"]
+Cause: TypeAlias = Literal["threshold", "near_limit", "rising"]
 
 FALLEN_BEHIND = "counting has fallen behind"
 
@@ -26,12 +27,18 @@ class AlertKey(NamedTuple):
 class Alert:
     event: Literal["raised", "cleared"]
     zone: str
+    """Or a line's name. No zone shares one with a line."""
     level: Level
     measure: str
     value: float
     threshold: float
     reason: Literal["figure", "removed"] = "figure"
     """`removed` where the zone or the threshold is gone. `value` is then the one that raised it."""
+    cause: Cause = "threshold"
+    """Why it was raised. In an early warning `threshold` is the zone's limit, which may be reached
+    already, allowing for the count's error (`near_limit`), or soon (`rising`)."""
+    seconds_to_limit: float | None = None
+    """For `rising`, as it stood when the alert was raised."""
 
     @property
     def key(self) -> AlertKey:
@@ -60,6 +67,15 @@ class AlertState:
         return {z: highest(a.level for a in self.raised if a.zone == z) or "warning" for z in zones}
 
 
+class Arrow(NamedTuple):
+    """Where some people are, and how far they go in a second, in shares of the picture's sides."""
+
+    x: float
+    y: float
+    dx: float
+    dy: float
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     source: str
@@ -70,7 +86,7 @@ class Observation:
     error: str | None = None
     survey: Survey | None = None
     """None when the view as a whole cannot be read: unknown is not zero."""
-    zones: tuple[ZoneFigures, ...] = ()
+    zones: tuple[WatchedZone, ...] = ()
     """Empty when there was nothing to count. Otherwise all, the unseen ones with no count."""
     smoothed_counts: dict[str | None, float] = field(default_factory=dict)
     """By zone, and under None for the whole view."""
@@ -86,6 +102,11 @@ class Observation:
     has_points: bool = False
     is_damaged: bool = False
     """The frame could not be decoded."""
+    lines: tuple[LineFigures, ...] = ()
+    """All of the scene's, whatever the status."""
+    movement_error: str | None = None
+    """Why movement is unknown, in a scene that has lines or a floor."""
+    arrows: tuple[Arrow, ...] = field(default=(), repr=False)
 
     @property
     def unseen_zones(self) -> list[str]:
@@ -104,6 +125,10 @@ class Observation:
             row |= self._smoothed(None)
         if self.zones:
             row["zones"] = [rounded(asdict(z)) | self._smoothed(z.name) for z in self.zones]
+        if self.lines:
+            row["lines"] = [rounded(line.row) for line in self.lines]
+        if self.movement_error:
+            row["movement_error"] = self.movement_error
         return row | {
             "alerts": [alert.row for alert in self.alerts],
             "standing_alerts": self.standing.levels,

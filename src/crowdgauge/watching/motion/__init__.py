@@ -1,0 +1,1 @@
+"""How people move between counts: across lines, and within zones."""
