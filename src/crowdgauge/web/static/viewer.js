@@ -12,6 +12,8 @@ export const ARROWS = {
 
 export class Viewer {
   onPick = () => {};
+  // May return { move(place), drop(place), cancel() }, to drag something in place of panning.
+  onGrab = () => null;
   marks = svg("g");
   #photo = svg("image", { preserveAspectRatio: "none" });
   #heat = svg("image", { preserveAspectRatio: "none" });
@@ -20,7 +22,9 @@ export class Viewer {
   #size = [1, 1];
   #centre = [0, 0];
   #unit = 1; // photo pixels per screen pixel
+  #framed = [0, 0, 1, 1]; // what fills the view, until the user pans or zooms
   #isFitted = true;
+  #grabbed = null;
   #travelled = 0;
 
   constructor(container) {
@@ -51,6 +55,26 @@ export class Viewer {
     return this.#unit;
   }
 
+  get size() {
+    return this.#size;
+  }
+
+  get centre() {
+    return [...this.#centre];
+  }
+
+  centreOn(place) {
+    this.#centre = [...place];
+    this.#isFitted = false;
+    this.#apply();
+  }
+
+  // Fill the view with [left, top, right, bottom], or with the whole photo. "Fit" comes back to it.
+  frame(box = [0, 0, ...this.#size]) {
+    this.#framed = box;
+    this.#fit();
+  }
+
   setPhoto(url, width, height) {
     this.#size = [width, height];
     this.#photo.setAttribute("href", url);
@@ -58,7 +82,7 @@ export class Viewer {
       image.setAttribute("width", width);
       image.setAttribute("height", height);
     }
-    this.#fit();
+    this.frame();
   }
 
   setHeat(layers) {
@@ -97,25 +121,37 @@ export class Viewer {
     on("pointerdown", (event) => {
       if (event.button !== 0) return;
       this.#travelled = this.#pointers.size ? Infinity : 0;
+      this.#grabbed?.cancel();
+      this.#grabbed = this.#pointers.size ? null : this.onGrab(this.pointAt(event), event);
       this.#pointers.set(event.pointerId, event);
       this.canvas.setPointerCapture(event.pointerId);
     });
     on("pointermove", (event) => this.#drag(event));
     on("pointerup", (event) => {
-      const wasDown = this.#pointers.delete(event.pointerId);
-      if (wasDown && this.#travelled < CLICK_SLACK_PX) this.onPick(this.pointAt(event));
+      if (!this.#pointers.delete(event.pointerId)) return;
+      if (this.#isClick(event)) this.onPick(this.pointAt(event), event);
+      else this.#grabbed?.drop(this.pointAt(event));
+      this.#grabbed = null;
     });
-    on("pointercancel", (event) => this.#pointers.delete(event.pointerId));
+    on("pointercancel", (event) => {
+      this.#pointers.delete(event.pointerId);
+      this.#grabbed?.cancel();
+      this.#grabbed = null;
+    });
     on("keydown", (event) => {
       if (event.target !== this.canvas || event.ctrlKey || event.metaKey) return;
       if (event.key in ARROWS)
         this.#pan(ARROWS[event.key].map((way) => way * (event.shiftKey ? 4 : 40)));
       else if (["+", "=", "-"].includes(event.key)) this.#zoom(event.key === "-" ? 1 / 1.5 : 1.5);
       else if (event.key === "0") this.#fit();
-      else if (event.key === "Enter") this.onPick([...this.#centre]);
+      else if (event.key === "Enter") this.onPick(this.centre, event);
       else return;
       event.preventDefault();
     });
+  }
+
+  #isClick({ pointerType }) {
+    return this.#travelled < CLICK_SLACK_PX * (pointerType === "touch" ? 2 : 1);
   }
 
   #drag(event) {
@@ -126,17 +162,18 @@ export class Viewer {
     const other = [...this.#pointers.values()].find((pointer) => pointer !== event);
     this.#travelled += gap(before, event);
     if (other) this.#zoom(gap(event, other) / gap(before, other) || 1, this.pointAt(other));
+    else if (this.#isClick(event)) return;
+    else if (this.#grabbed) this.#grabbed.move(this.pointAt(event));
     else this.#pan([before.clientX - event.clientX, before.clientY - event.clientY]);
   }
 
   #pan(screenShift) {
-    this.#centre = this.#centre.map((at, axis) => at + screenShift[axis] * this.#unit);
-    this.#isFitted = false;
-    this.#apply();
+    this.centreOn(this.#centre.map((at, axis) => at + screenShift[axis] * this.#unit));
   }
 
   #zoom(factor, about = this.#centre) {
-    const unit = Math.min(Math.max(this.#unit / factor, 1 / MOST_ZOOM), 2 * this.#fittingUnit());
+    const widest = 2 * this.#fittingUnit(this.#size);
+    const unit = Math.min(Math.max(this.#unit / factor, 1 / MOST_ZOOM), widest);
     this.#centre = this.#centre.map(
       (at, axis) => about[axis] + ((at - about[axis]) * unit) / this.#unit,
     );
@@ -145,14 +182,15 @@ export class Viewer {
     this.#apply();
   }
 
-  #fittingUnit() {
+  #fittingUnit(size) {
     const { width, height } = this.canvas.getBoundingClientRect();
-    return Math.max(this.#size[0] / (width || 1), this.#size[1] / (height || 1));
+    return Math.max(size[0] / (width || 1), size[1] / (height || 1));
   }
 
   #fit() {
-    this.#centre = this.#size.map((length) => length / 2);
-    this.#unit = this.#fittingUnit();
+    const [left, top, right, bottom] = this.#framed;
+    this.#centre = [(left + right) / 2, (top + bottom) / 2];
+    this.#unit = Math.max(this.#fittingUnit([right - left, bottom - top]), 1 / MOST_ZOOM);
     this.#isFitted = true;
     this.#apply();
   }

@@ -1,0 +1,1 @@
+"""Correcting a count, and checking it by sampling."""
