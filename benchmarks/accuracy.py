@@ -4,7 +4,6 @@
 so it is for reporting a finished model. To choose between models, run `practice`.
 """
 
-import csv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from speed_photos import join_photos
 import crowdgauge
 from crowdgauge.counting.runtime import core_count
 from crowdgauge.evaluation.exam import PAPERS, papers_to_choose_on, sit_exam
-from crowdgauge.evaluation.exam_table import exam_rows, write_table
+from crowdgauge.evaluation.exam_table import exam_rows, read_table, write_table
 
 TABLE = Path(__file__).with_suffix(".csv")
 MOST_MAE = {
@@ -48,12 +47,7 @@ def practice(bench):
 
 def recorded(bench):
     """The committed table against the targets. Nothing is counted."""
-    with TABLE.open(encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
-    text = ("model", "paper")
-    yield from _against_targets(
-        [{key: v if key in text else float(v) if v else None for key, v in r.items()} for r in rows]
-    )
+    yield from _against_targets(read_table(TABLE))
 
 
 def _rows(model, data, papers):

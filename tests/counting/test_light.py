@@ -36,3 +36,19 @@ def test_a_dark_part_is_lifted_and_the_rest_is_not(exposed):
     lifted = lift_shadows(half_dark)
     assert lifted[:, :180].mean() > 4 * half_dark[:, :180].mean()
     assert np.array_equal(lifted[:, 256:], exposed[:, 256:])
+
+
+@pytest.mark.parametrize("scale", [None, 1])
+def test_a_black_picture_is_not_known_to_be_empty(counter, scale):
+    black = counter.count(np.zeros((480, 640, 3), np.uint8), scale)
+    assert (round(black.count), black.low) == (0, 0)
+    assert black.high > 20
+    assert "poor_light" in black.doubts
+
+
+@pytest.mark.parametrize("scale", [None, 1, 2])
+def test_the_noise_in_a_deep_shadow_is_no_crowd(counter, scale):
+    noise = np.random.default_rng(0).normal(5, 2.5, (360, 480, 1))
+    picture = np.repeat(noise.clip(0, 255).astype(np.uint8), 3, axis=2)
+    picture[:, :60] = 255
+    assert counter.count(picture, scale).count < 5

@@ -23,9 +23,10 @@ from crowdgauge.counting.levels import (
     scaled,
     spread_out,
 )
-from crowdgauge.counting.light import ToneCurve, brightest_nearby, stretching_curve, with_curve
+from crowdgauge.counting.light import ToneCurve, stretching_curve
 from crowdgauge.counting.model_file import HeadSizeInfo
 from crowdgauge.counting.runtime import Network
+from crowdgauge.counting.shadows import doubt_the_dark
 from crowdgauge.counting.tiles import run_tiled
 from crowdgauge.media.picture import Picture
 from crowdgauge.media.resize import resize_rgb
@@ -44,7 +45,6 @@ _BLEND_OCTAVES = 0.3
 _SIGN_OF_PEOPLE = 0.1
 # People in a cell. Fewer missed than this are no reason to enlarge, unless that costs little.
 _FEW, _FEW_IN_SMALL = 0.4, 0.001
-_DARK, _NOISE_HEAD_PX = 40, 5
 # A look that finds fewer people than this is checked by a closer one of the whole picture.
 _HARDLY_ANYBODY = 2
 # To overrule it, the closer look must see this many in 3 x 3 cells, less those that it doubts.
@@ -54,10 +54,14 @@ _SURE_PEOPLE, _DOUBT_FACTOR = 0.25, 2.0
 def read_at_scale(network: Network, picture: Picture, scale: float) -> Reading:
     size, info = picture.size, network.info
     rgb = resize_rgb(picture.at(1), *scaled(size, scale))
-    maps = run_tiled(network, rgb, curve=_curve(network, rgb))
+    curve = _curve(network, rgb)
+    maps = run_tiled(network, rgb, curve=curve)
     if info.head_size is None:
         return Reading(over_picture(maps.density, size, scale / info.stride), scale)
-    level = Level(maps, scale)
+    level, spanned = Level(maps, scale), scaled(size, scale / info.head_size.stride)
+    _note_holes(level, rgb, spanned)
+    if info.evens_light:
+        doubt_the_dark(level, rgb, spanned, curve)
     return blend([(level, np.ones_like(level.people))], size, info)
 
 
@@ -109,19 +113,12 @@ class _Looks:
         shares.append((level, weight))
         if self._network.info.evens_light:
             for level, _ in shares:
-                self._drop_noise(level)
+                rgb = self._picture.at(min(level.scale, 1))
+                doubt_the_dark(level, rgb, self._spanned(level), self._curve)
         return blend(shares, self._picture.size, self._network.info)
 
-    def _drop_noise(self, level: Level) -> None:
-        """In a deep shadow that has been lifted, a sensor's noise looks like a crowd of specks."""
-        specks = level.are_smaller(_NOISE_HEAD_PX)
-        if total(level.people * specks) > 0:
-            columns, rows = scaled(self._picture.size, level.scale / self._sizes.stride)
-            rgb = self._picture.at(min(level.scale, 1))
-            is_dark = np.zeros_like(specks)
-            brightest = brightest_nearby(rgb, 2 * columns, 2 * rows)[::2, ::2]
-            is_dark[:rows, :columns] = with_curve(brightest.copy(), self._curve) < _DARK
-            level.give_up(specks * is_dark)
+    def _spanned(self, level: Level) -> tuple[int, int]:
+        return scaled(self._picture.size, level.scale / self._sizes.stride)
 
     def _largest_scale(self) -> int:
         if self._pixels * _LARGEST_SCALE**2 > _LARGEST_ENLARGED_PIXELS:
@@ -133,11 +130,8 @@ class _Looks:
         rgb, stride = self._picture.at(min(scale, 1)), 2 * self._sizes.stride
         maps = run_tiled(self._network, rgb, wanted, stride, math.ceil(scale), self._curve)
         level = Level(maps, scale)
-        if level.doubt is not None:
-            rgb = self._picture.at(min(scale, 1, 2 * self._first_scale))
-            spanned = scaled(self._picture.size, scale / self._sizes.stride)
-            if (in_holes := missed_in_holes(level.people, rgb, spanned)) is not None:
-                level.missed = np.maximum(level.missed, in_holes)
+        rgb = self._picture.at(min(scale, 1, 2 * self._first_scale))
+        _note_holes(level, rgb, self._spanned(level))
         return level
 
     def _first_looks(self) -> dict[float, Level]:
@@ -182,6 +176,13 @@ class _Looks:
         # Each look is padded by itself, so the grids can differ by a cell at the far edges.
         rows, columns = level.people.shape
         return np.asarray(np.pad(spread, (0, 1), "edge")[:rows, :columns], np.float32)
+
+
+def _note_holes(level: Level, rgb: Rgb, spanned: tuple[int, int]) -> None:
+    if level.doubt is None:
+        return
+    if (in_holes := missed_in_holes(level.people, rgb, spanned)) is not None:
+        level.missed = np.maximum(level.missed, in_holes)
 
 
 def _curve(network: Network, rgb: Rgb) -> ToneCurve:

@@ -1,5 +1,7 @@
 """The exam's results, one row a paper."""
 
+import csv
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +16,8 @@ from crowdgauge.evaluation.metrics import summarise
 from crowdgauge.evaluation.range_fit import ranges_left_out
 from crowdgauge.files import write_atomically
 from crowdgauge.reporting.row_formats import csv_line
+
+_NAMES = ("model", "paper")
 
 
 def exam_rows(
@@ -31,6 +35,17 @@ def exam_rows(
 def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     write_atomically(path, "".join(map(csv_line, lines)))
+
+
+def read_table(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [
+            {
+                key: text if key in _NAMES else json.loads(text or "null")
+                for key, text in row.items()
+            }
+            for row in csv.DictReader(file)
+        ]
 
 
 def _figures(
