@@ -5,7 +5,6 @@ from PIL import Image
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.evaluation import report
 from crowdgauge.evaluation.scoring import score_samples
-from helpers import run
 
 
 def test_a_large_jpeg_has_one_count_in_a_report(tmp_path, counter, crowd, monkeypatch):
@@ -16,8 +15,3 @@ def test_a_large_jpeg_has_one_count_in_a_report(tmp_path, counter, crowd, monkey
     monkeypatch.setattr(report, "save_figure", lambda count, _: drawn.append(count))
     report.write_extreme_cases(tmp_path, counter, samples, scores, 0.25)
     assert drawn == pytest.approx([scores[0].count] * 2, abs=1e-4)
-
-
-def test_a_second_model_is_refused_and_not_ignored(tmp_path):
-    result = run("evaluate", tmp_path, "--model", "fast", "--model", "accurate", status=2)
-    assert "one model is scored at a time" in result.stderr

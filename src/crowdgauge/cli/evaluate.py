@@ -1,35 +1,26 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from crowdgauge.cli.options import DatasetArgument, FormatOption, Scale, Skip, skipped_names
-from crowdgauge.cli.terminal import emit_record, progress_bar, say
+from crowdgauge.cli.options import (
+    DatasetArgument,
+    FormatOption,
+    Scale,
+    SceneOption,
+    Skip,
+    skipped_names,
+)
+from crowdgauge.cli.summaries import summaries_text
+from crowdgauge.cli.terminal import emit, progress_bar, say
 from crowdgauge.errors import CrowdgaugeError, PhotoError
 from crowdgauge.reporting.row_formats import Format
 
-SUMMARY_LABELS = {
-    "model": "model",
-    "split": "split",
-    "folds": "folds",
-    "images": "photos",
-    "failed": "photos that failed",
-    "heads": "labelled heads",
-    "mae": "MAE",
-    "mae_low": "  95% interval, from",
-    "mae_high": "  to",
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "nae": "NAE",
-    "bias": "bias (counted less true)",
-    "game1": "GAME(1)",
-    "game2": "GAME(2)",
-    "game3": "GAME(3)",
-    "f1": "head-point F1 within 8 px",
-    "range_coverage": "range holds the truth",
-    "range_width": "median range width / count",
-}
+if TYPE_CHECKING:
+    from crowdgauge.datasets.samples import Sample
+    from crowdgauge.evaluation.metrics import PhotoScore
+    from crowdgauge.scene.scene import Scene
 
 
 class SplitChoice(StrEnum):
@@ -43,7 +34,10 @@ def evaluate(
     dataset: DatasetArgument,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", help="fast (the default), accurate, deep-fusion, a file or a run."),
+        typer.Option(
+            "--model",
+            help="fast (the default), another shipped model, a file or a run. Twice: compare.",
+        ),
     ] = None,
     split: Annotated[
         SplitChoice | None,
@@ -51,6 +45,7 @@ def evaluate(
     ] = None,
     skip: Skip = None,
     scale: Scale = None,
+    scene_path: SceneOption = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -60,37 +55,63 @@ def evaluate(
     ] = None,
     kind: FormatOption = Format.TABLE,
 ) -> None:
-    """Score a model against labelled photos."""
-    model, *others = models or ["fast"]
-    if others:
-        message = "one model is scored at a time. Run evaluate once for each."
-        raise typer.BadParameter(message, param_hint="--model")
+    """Score a model against labelled photos, or compare two on the same ones."""
+    models = models or ["fast"]
+    if len(models) > 2:
+        raise typer.BadParameter("give one model, or two to compare", param_hint="--model")
 
     from crowdgauge.counting.counter import CrowdCounter
+    from crowdgauge.counting.model_file import find_model
     from crowdgauge.datasets.checks import warn_of
     from crowdgauge.datasets.recognise import read_dataset
-    from crowdgauge.evaluation.metrics import summarise
-    from crowdgauge.evaluation.scoring import choose_samples, default_split, score_samples
+    from crowdgauge.evaluation.comparison import summarise_against
+    from crowdgauge.evaluation.scoring import choose_samples, default_split
+    from crowdgauge.scene.scene import load_scene
 
+    for model in models:
+        find_model(model)  # before the first one has been scored for minutes
+    scene = load_scene(scene_path) if scene_path else None
     labels = read_dataset(dataset)
     warn_of(labels, [problem for problem in labels.problems if problem.kind != "missing_image"])
     chosen = cast(Any, split.value) if split else default_split(labels)
-    samples, scores = choose_samples(labels, chosen, skipped_names(skip)), []
-    with progress_bar(len(samples), "Scoring") as show:
-        for done, result in enumerate(score_samples(model, samples, scale), start=1):
-            show(done, f"{done:,} of {len(samples):,}")
-            if isinstance(result, PhotoError):
-                say(f"error: {result}")
-            else:
-                scores.append(result)
-    if not scores:
-        raise CrowdgaugeError(f"{dataset}: none of its photos could be read")
-    failed = len(samples) - len(scores)
-    summary = {"model": model, "split": chosen, **summarise(scores), "failed": failed}
-    emit_record(summary, kind, SUMMARY_LABELS)
+    samples = choose_samples(labels, chosen, skipped_names(skip))
+    by_model = _scores_on_the_same_photos(models, samples, scale, scene)
+    if not by_model[0]:
+        raise CrowdgaugeError(f"{dataset}: none of its photos could be scored")
+    failed = len(samples) - len(by_model[0])
+    summaries = [
+        {"model": model, "split": chosen, **summarise_against(scores, first), "failed": failed}
+        for model, scores, first in zip(models, by_model, (None, by_model[0]), strict=False)
+    ]
+    emit(summaries_text(summaries, kind))
     if out:
         from crowdgauge.evaluation.report import write_extreme_cases, write_report
 
-        write_report(out, summary, scores)
-        write_extreme_cases(out, CrowdCounter(model), samples, scores, scale)
+        folders = [out] if len(models) == 1 else [out / "first", out / "second"]
+        for folder, model, summary, scores in zip(
+            folders, models, summaries, by_model, strict=True
+        ):
+            write_report(folder, summary, scores)
+            write_extreme_cases(folder, CrowdCounter(model), samples, scores, scale, scene)
     raise typer.Exit(1 if failed else 0)
+
+
+def _scores_on_the_same_photos(
+    models: list[str], samples: "list[Sample]", scale: float | None, scene: "Scene | None"
+) -> "list[list[PhotoScore]]":
+    """A photo that fails with either model is named once, and left out for both."""
+    from crowdgauge.evaluation.scoring import score_samples
+
+    by_model: list[dict[Sample, PhotoScore]] = []
+    for model in models:
+        by_model.append(scores := {})
+        with progress_bar(len(samples), "Scoring") as show:
+            results = zip(samples, score_samples(model, samples, scale, scene), strict=True)
+            for done, (sample, result) in enumerate(results, start=1):
+                show(done, f"{done:,} of {len(samples):,}")
+                if isinstance(result, PhotoError):
+                    say(f"error: {result}")
+                else:
+                    scores[sample] = result
+        samples = list(scores)
+    return [[scores[sample] for sample in samples] for scores in by_model]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdgauge.cli.evaluate import SUMMARY_LABELS
 from crowdgauge.cli.options import DatasetArgument, FormatOption, Skip, number, skipped_names
+from crowdgauge.cli.summaries import SUMMARY_LABELS
 from crowdgauge.cli.terminal import emit, emit_record, need_extra, progress_bar, say
 from crowdgauge.reporting.row_formats import Format
 

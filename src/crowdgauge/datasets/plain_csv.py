@@ -15,6 +15,9 @@ from crowdgauge.datasets.label_files import PhotoFinder, read_text
 from crowdgauge.datasets.samples import Dataset, Sample, Split, as_points, split_named_by
 from crowdgauge.errors import LabelError
 
+MODEL_LABELLED = "model-labelled"
+"""In the optional column `state`, it keeps a photo from being learnt or scored."""
+
 _COLUMNS = ("image", "x", "y")
 _TOTAL_ROWS = ("total", "totals", "grand total", "sum")
 _DELIMITERS = ",;\t|"
@@ -30,6 +33,7 @@ class _Row:
     xy: tuple[str, str]
     split: str
     head_px: str
+    state: str
 
 
 def read_plain_csv(path: Path) -> Dataset:
@@ -57,13 +61,17 @@ def read_plain_csv(path: Path) -> Dataset:
             heads.append([_number(cell, decimal_mark, where) for cell in row.xy])
             if row.head_px:
                 sizes.setdefault(image, []).append(_head_size(row.head_px, decimal_mark, where))
-    samples = []
+    dataset = Dataset(path, "CSV")
+    unchecked = {find_photo(row.image) for row in rows if row.state.casefold() == MODEL_LABELLED}
     for image, xy in points.items():
+        if image in unchecked:
+            dataset.note_unlabelled(image, "its labels are model-labelled, and not yet checked")
+            continue
         head_px = np.array(sizes[image], np.float32) if image in sizes else None
         if head_px is not None and len(head_px) != len(xy):
             raise LabelError(f"{path}: give head_px for all of the heads in {image.name}, or none")
-        samples.append(Sample(image, as_points(xy, path), splits[image], head_px=head_px))
-    return Dataset(path, "CSV", samples)
+        dataset.samples.append(Sample(image, as_points(xy, path), splits[image], head_px=head_px))
+    return dataset
 
 
 def has_label_header(path: Path) -> bool:
@@ -109,7 +117,7 @@ def _rows(path: Path, text: str, header_line: int, delimiter: str) -> Iterator[_
                     f"{path}, line {line}: fewer cells than the header has. "
                     f"For a photo with nobody in it, write photo.jpg{delimiter * 2}"
                 )
-            optional = row.get("split", ""), row.get("head_px", "")
+            optional = row.get("split", ""), row.get("head_px", ""), row.get("state", "")
             yield _Row(line, row["image"], (row["x"], row["y"]), *optional)
     except csv.Error as error:
         raise LabelError(f"{path}, line {header_line - 1 + reader.line_num}: {error}") from None

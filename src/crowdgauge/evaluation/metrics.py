@@ -1,6 +1,6 @@
 """Scoring counts and head points against labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from crowdgauge.arrays import Floats, Grid, Points
 from crowdgauge.counting.estimate import Estimate
 from crowdgauge.counting.grids import total
 from crowdgauge.counting.ranges import Tally
+from crowdgauge.evaluation.zones import ZoneScore
 
 MATCH_RADIUS_PX = 8
 GAME_LEVELS = (1, 2, 3)
@@ -30,6 +31,7 @@ class PhotoScore:
     """The true count and the model's word, for each quarter of the picture."""
     game: tuple[float, ...]
     matched_points: int
+    zones: tuple[ZoneScore, ...] = ()
 
     @property
     def error(self) -> float:
@@ -65,10 +67,20 @@ def matched_points(found_xy: Points, true_xy: Points) -> int:
 
 
 def summarise(scores: Sequence[PhotoScore]) -> dict[str, float | None]:
+    points = sum(score.true_count + round(score.count) for score in scores)
+    games = np.mean([score.game for score in scores], axis=0)
+    placing = {
+        **{f"game{level}": game for level, game in zip(GAME_LEVELS, games, strict=True)},
+        "f1": 2 * sum(score.matched_points for score in scores) / points if points else None,
+    }
+    return summarise_counts(scores, placing)
+
+
+def summarise_counts(
+    scores: Sequence[PhotoScore | ZoneScore], others: Mapping[str, float | None] | None = None
+) -> dict[str, float | None]:
     errors = np.array([score.error for score in scores])
     truths = np.array([score.true_count for score in scores])
-    points = truths.sum() + sum(round(score.count) for score in scores)
-    games = np.mean([score.game for score in scores], axis=0)
     mae_low, mae_high = mean_interval(np.abs(errors).tolist())
     figures = {
         "mae": np.abs(errors).mean(),
@@ -78,8 +90,7 @@ def summarise(scores: Sequence[PhotoScore]) -> dict[str, float | None]:
         "rmse": np.sqrt(np.square(errors).mean()),
         "nae": (np.abs(errors)[truths > 0] / truths[truths > 0]).mean() if truths.any() else None,
         "bias": errors.mean(),
-        **{f"game{level}": game for level, game in zip(GAME_LEVELS, games, strict=True)},
-        "f1": 2 * sum(score.matched_points for score in scores) / points if points else None,
+        **(others or {}),
         **_range_figures(scores),
     }
     rounded = {name: None if v is None else round(float(v), 4) for name, v in figures.items()}
@@ -94,7 +105,7 @@ def mean_interval(values: Sequence[float]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _range_figures(scores: Sequence[PhotoScore]) -> dict[str, float | None]:
+def _range_figures(scores: Sequence[PhotoScore | ZoneScore]) -> dict[str, float | None]:
     ranges = [(s, s.low, s.high) for s in scores if s.low is not None and s.high is not None]
     held = [low <= score.true_count <= high for score, low, high in ranges]
     widths = [(high - low) / max(score.count, 1) for score, low, high in ranges]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -9,11 +10,13 @@ from matplotlib.figure import Figure
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.evaluation.metrics import GAME_LEVELS, PhotoScore
+from crowdgauge.evaluation.zones import heads_not_ignored
 from crowdgauge.files import unused_path, write_atomically
 from crowdgauge.media.photos import read_rgb
 from crowdgauge.reporting.label_figures import comparison_figure
 from crowdgauge.reporting.plots import BLUE, save_figure
 from crowdgauge.reporting.row_formats import csv_line
+from crowdgauge.scene.scene import Scene, survey
 
 _CASES = 3
 
@@ -27,6 +30,11 @@ def photo_row(score: PhotoScore) -> dict[str, object]:
         "true_count": score.true_count,
         **{name: None if value is None else round(value, 2) for name, value in figures.items()},
         "matched_points": score.matched_points,
+        **{
+            f"zone.{zone.name}.{key}": round(value, 2)
+            for zone in score.zones
+            for key, value in (("true_count", zone.true_count), ("count", zone.count))
+        },
     }
 
 
@@ -46,6 +54,7 @@ def write_extreme_cases(
     samples: Sequence[Sample],
     scores: Sequence[PhotoScore],
     scale: float | None,
+    scene: Scene | None = None,
 ) -> None:
     by_source = {str(sample.image_path): sample for sample in samples}
     ranked = sorted(scores, key=lambda score: abs(score.error))
@@ -53,7 +62,10 @@ def write_extreme_cases(
         for place, score in enumerate(cases[:_CASES], start=1):
             sample = by_source[score.source]
             # By its path, as it was scored: a large JPEG's decoded pixels count a little apart.
-            estimate = counter.count(sample.image_path, scale)
+            estimate = survey(counter.count(sample.image_path, scale), scene).estimate
+            if scene:
+                size = estimate.width, estimate.height
+                sample = replace(sample, points_xy=heads_not_ignored(scene, sample.points_xy, size))
             figure = comparison_figure(sample, read_rgb(sample.image_path), estimate)
             save_figure(figure, unused_path(out_dir, f"{name}-{place}", ".jpg"))
 

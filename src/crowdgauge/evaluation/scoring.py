@@ -3,14 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.datasets.samples import Dataset, Sample, Split
-from crowdgauge.errors import LabelError, PhotoError
+from crowdgauge.errors import LabelError, PhotoError, SceneError
 from crowdgauge.evaluation.metrics import PhotoScore, score_photo
+from crowdgauge.evaluation.zones import heads_not_ignored, score_zones
 from crowdgauge.jobs.ordered import in_order, pixel_cost, share_cores
+from crowdgauge.scene.scene import Scene, survey
 
 
 def default_split(dataset: Dataset) -> Split | Literal["all"]:
@@ -36,19 +39,30 @@ def choose_samples(
 
 
 def score_samples(
-    model: str | os.PathLike[str], samples: Sequence[Sample], scale: float | None = None
+    model: str | os.PathLike[str],
+    samples: Sequence[Sample],
+    scale: float | None = None,
+    scene: Scene | None = None,
 ) -> Iterator[PhotoScore | PhotoError]:
-    """One result for each sample, in order. A photo that cannot be read gives its error."""
+    """One result for each sample, in order. A photo that cannot be scored gives its error."""
     workers, threads = share_cores(len(samples))
-    score = partial(_score, CrowdCounter(model, threads), scale)
+    score = partial(score_sample, CrowdCounter(model, threads), scale=scale, scene=scene)
     with ThreadPoolExecutor(workers) as pool:
         tasks = ((pixel_cost(s.image_path), partial(pool.submit, score, s)) for s in samples)
         yield from in_order(tasks, workers)
 
 
-def _score(counter: CrowdCounter, scale: float | None, sample: Sample) -> PhotoScore | PhotoError:
+def score_sample(
+    counter: CrowdCounter, sample: Sample, scale: float | None = None, scene: Scene | None = None
+) -> PhotoScore | PhotoError:
+    source = str(sample.image_path)
     try:
-        estimate = counter.count(sample.image_path, scale)
+        seen = survey(counter.count(sample.image_path, scale), scene)
     except PhotoError as error:
         return error
-    return score_photo(str(sample.image_path), estimate, sample.points_xy)
+    except SceneError as error:
+        return PhotoError(f"{source}: {error}")
+    if scene is None:
+        return score_photo(source, seen.estimate, sample.points_xy)
+    heads = heads_not_ignored(scene, sample.points_xy, (seen.estimate.width, seen.estimate.height))
+    return replace(score_photo(source, seen.estimate, heads), zones=score_zones(scene, seen, heads))
