@@ -59,6 +59,27 @@ def varied(**shares):
     return patch_recipe(**plain | shares)
 
 
+def test_thinning_takes_a_head_out_of_the_picture_and_of_the_target_alike(dots, tmp_path):
+    Image.new("RGB", (300, 300)).save(tmp_path / "nobody.png")
+    nobody = Sample(tmp_path / "nobody.png", np.zeros((0, 2), np.float32))
+    groups = [PhotoGroup([dots], 1), PhotoGroup([nobody], 1e-6)]
+    source = PatchSource(groups, load_recipe("fast").model_copy(update={"patches": mining()}))
+    whole, thinned = (
+        [source.draw(mining(thinned_share=share), [seed]) for seed in range(20)] for share in (0, 1)
+    )
+
+    def kept(measure):
+        return sum(map(measure, thinned)) / sum(map(measure, whole))
+
+    people = kept(lambda patch: patch.density.sum())
+    assert 0.2 < people < 0.8
+    assert people == pytest.approx(kept(lambda patch: (patch.rgb > 128).sum()), abs=0.08)
+
+
+def mining(**shares):
+    return varied(mines_empty_photos=True, **shares)
+
+
 @given(st.integers(0, 10**6), st.sampled_from(["tilted_share", "spliced_share", "turned_share"]))
 def test_a_rearranged_patch_keeps_its_target_on_the_heads(patches, seed, share):
     patch = patches.draw(varied(**{share: 1}), [seed])
