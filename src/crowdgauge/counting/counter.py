@@ -63,6 +63,7 @@ class CrowdCounter:
             self.info.range,
             reading.doubt,
             self.sha256,
+            reading.head_px,
         )
 
 

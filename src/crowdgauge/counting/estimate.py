@@ -28,6 +28,8 @@ class Estimate:
     calibration: RangeCalibration | None = field(default=None, repr=False)
     doubt_maps: DoubtMaps | None = field(default=None, repr=False)
     model_sha256: str | None = field(default=None, repr=False)
+    head_px: Grid | None = field(default=None, repr=False)
+    """The size of heads, in the picture's pixels, on a coarse grid that spans it."""
 
     @cached_property
     def count(self) -> float:

@@ -30,6 +30,7 @@ class Reading:
     too_small_share: float = 0.0
     smear: float = USUAL_SMEAR
     doubt: DoubtMaps | None = None
+    head_px: Grid | None = None
 
 
 class Level:
@@ -69,6 +70,7 @@ def blend(shares: Shares, size: tuple[int, int], info: ModelInfo) -> Reading:
     densities = ((level, level.density * spread_out(weight, cells)) for level, weight in shares)
     density = _added(densities, size, info.stride)
     doubt = _doubt_maps(shares, size, sizes) if info.learnt_doubt else None
+    head_px = _head_px(shares, size, sizes)
     counted = octaves = too_small = smeared = 0.0
     for level, weight in shares:
         people = level.people * weight
@@ -77,10 +79,11 @@ def blend(shares: Shares, size: tuple[int, int], info: ModelInfo) -> Reading:
         too_small += total(people * level.are_smaller(sizes.too_small_px))
         smeared += 0 if doubt else _smeared_people(level, weight, info.stride, cells)
     if counted < 0.5:
-        return Reading(density, shares[0][0].scale, doubt=doubt)
+        return Reading(density, shares[0][0].scale, doubt=doubt, head_px=head_px)
     # Heads too small to tell apart are in doubt, however tight their blobs.
     sure_share = (1 - smeared / counted) * (1 - too_small / counted)
-    return Reading(density, 2 ** (octaves / counted), too_small / counted, 1 - sure_share, doubt)
+    scale = 2 ** (octaves / counted)
+    return Reading(density, scale, too_small / counted, 1 - sure_share, doubt, head_px)
 
 
 def spread_out(grid: Grid, factor: int) -> Grid:
@@ -116,6 +119,12 @@ def _doubt_maps(shares: Shares, size: tuple[int, int], sizes: HeadSizeInfo) -> D
         maps = missed, level.invented * weight, specks * weight, *(missed * c for c in causes)
         by_level.append([(level, grid) for grid in maps])
     return DoubtMaps(*(_added(parts, size, sizes.stride) for parts in zip(*by_level, strict=True)))
+
+
+def _head_px(shares: Shares, size: tuple[int, int], sizes: HeadSizeInfo) -> Grid:
+    trusts = [(level, (level.people + 1e-6) * weight) for level, weight in shares]
+    sized = [(level, trust * np.exp2(level.log2_head_px) / level.scale) for level, trust in trusts]
+    return _added(sized, size, sizes.stride) / np.maximum(_added(trusts, size, sizes.stride), 1e-12)
 
 
 def _smeared_people(level: Level, weight: Grid, stride: int, cells: int) -> float:
