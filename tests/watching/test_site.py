@@ -9,7 +9,7 @@ import pytest
 
 import crowdgauge
 from crowdgauge.counting.runtime import core_count
-from crowdgauge.watching.cameras_file import CameraEntry, read_cameras
+from crowdgauge.watching.cameras_file import CameraEntry, CamerasFile
 from crowdgauge.watching.sinks.webhook import Webhook
 from crowdgauge.watching.site import Site
 from helpers import run, wait_for, whole_frame_scene, write_json
@@ -62,7 +62,7 @@ def test_cameras_keep_their_own_figures_and_change_one_at_a_time(
         wait_until_held(("calm", "all"), ("turned", "all"))
         wait_for(lambda: not site.condition().undelivered_messages)
         assert site.history.standing_alerts("busy") == []
-    saved = read_cameras(tmp_path / "cameras.json")
+    saved = CamerasFile(tmp_path / "cameras.json").cameras.values()
     assert [(entry.name, entry.rotate) for entry in saved] == [
         ("calm", 0),
         ("dead", 0),

@@ -8,7 +8,6 @@ from crowdgauge.cli.terminal import need_extra
 
 
 def serve(
-    context: typer.Context,
     port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8000,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
@@ -34,12 +33,12 @@ def serve(
     need_extra("web", "fastapi", "uvicorn", "prometheus_client", "python_multipart")
     from crowdgauge.web.server import ServeOptions, run_server
 
-    origin = context.get_parameter_source("webhook")
-    if not cameras and origin and origin.name == "ENVIRONMENT":
-        webhook = None  # it is set for the machine, not for this command
+    file = cameras or Path(typer.get_app_dir("crowdgauge"), "cameras.json")
     names, receivers = tuple(allow_host or ()), webhook_receivers(webhook)
     try:
-        options = ServeOptions(host, port, token, names, model, cameras, history, receivers)
+        options = ServeOptions(
+            file, host, port, token, names, model, history, receivers, bool(cameras)
+        )
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
     run_server(options)

@@ -13,6 +13,10 @@ def url_scheme(address: str) -> str | None:
     return match[1].lower() if match else None
 
 
+def is_camera_address(address: str) -> bool:
+    return url_scheme(address) in STREAM_SCHEMES or bool(webcam_device(address))
+
+
 def without_secrets(address: str) -> str:
     """Drop the user, password and settings, also where the address is mistyped."""
     scheme = re.match(r"\s*\w+:/+|", address)

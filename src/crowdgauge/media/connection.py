@@ -21,12 +21,17 @@ _LOG_IN_AGAIN_AFTER_S = (300, 600, 1200, 1800)
 # One that is starting up may refuse the right password for a moment.
 _SECOND_CHANCE_AFTER_S = 15
 
+# All that a redirection or a playlist may lead to.
+_NETWORK_PROTOCOLS = "tcp,tls,http,https,httpproxy,rtmp,rtmps,rtp,udp,crypto,data"
+
 # An address does not tell which demuxer will read it, so each is given the others' options too.
 warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module=__package__)
 
 
 class Connection:
-    def __init__(self, address: str, certificate: Path | None = None) -> None:
+    def __init__(self, address: str | Path, certificate: Path | None = None) -> None:
+        """Only a Path is ever opened as a file, whatever an address or its server may say."""
+        self.is_file = isinstance(address, Path)
         self._address, self._certificate = address, certificate
         self._waits_s = iter(_LOG_IN_AGAIN_AFTER_S)
         self._refusal, self._refused_until_s = "", 0.0
@@ -51,11 +56,14 @@ class Connection:
         return container
 
     def _open(self) -> InputContainer:
+        if isinstance(self._address, Path):
+            return av.open(f"file:{self._address}")
         if device := webcam_device(self._address):
             return open_webcam(device, _TIMEOUTS_S)
         # UDP loses packets and smears pictures. A long probe only delays the first frame.
         options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
         options["live_start_index"] = "-1"  # HLS: the newest segment
+        options["protocol_whitelist"] = _NETWORK_PROTOCOLS
         scheme = url_scheme(self._address) or ""
         url = scheme + self._address.strip()[len(scheme) :]
         # A plain address may be redirected to a secure one.

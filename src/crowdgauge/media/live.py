@@ -42,6 +42,11 @@ class LiveFeed:
         self._is_wanted, self._is_snapshot = True, False
         threading.Thread(target=self._keep_reading, name="camera", daemon=True).start()
 
+    @property
+    def fault(self) -> str | None:
+        """Why the last connection failed or ended, unless a frame has come since."""
+        return self._fault
+
     def frames(self, every_s: float) -> Iterator[Frame]:
         """The newest frame, at most once in `every_s`; or word, each second, that there is none."""
         due_s, has_signal = 0.0, True
@@ -125,6 +130,8 @@ class LiveFeed:
             if is_recording(container):
                 raise VideoError("the playlist has ended")
             packets = paced(self._replays.unplayed(packets))
+        elif self._connection.is_file or is_recording(container):
+            packets = paced(packets)  # at its end it is opened again, so it plays in a loop
         is_still, frame_count = _is_still_format(container), 0
         for packet in unless_behind(packets):
             if self._closed.is_set():

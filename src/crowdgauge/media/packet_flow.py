@@ -35,7 +35,7 @@ class ReplayFilter:
 
 
 def paced(packets: Packets) -> Packets:
-    """HLS arrives a whole segment at a time, with silence in between."""
+    """At their own speed. HLS arrives a segment at a time, and a recording all at once."""
     due_s, previous_s = time.monotonic(), None
     for packet in packets:
         if packet.dts is not None:
@@ -44,7 +44,9 @@ def paced(packets: Packets) -> Packets:
                 0 if previous_s is None else min(max(stamp_s - previous_s, 0), _LONGEST_PAUSE_S)
             )
             previous_s = stamp_s
-            time.sleep(max(0.0, due_s - time.monotonic()))
+        elif previous_s is None and packet.duration:  # a bare stream
+            due_s += min(float(packet.duration * packet.time_base), _LONGEST_PAUSE_S)
+        time.sleep(max(0.0, due_s - time.monotonic()))
         yield packet
 
 

@@ -7,9 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from crowdgauge.errors import VideoError
-from crowdgauge.media.addresses import STREAM_SCHEMES, url_scheme, webcam_device, without_secrets
+from crowdgauge.media.addresses import (
+    STREAM_SCHEMES,
+    is_camera_address,
+    url_scheme,
+    without_secrets,
+)
 from crowdgauge.media.connection import Connection, is_recording
 from crowdgauge.media.frames import Frame, describe_failure, folder_frames, recorded_frames
 from crowdgauge.media.framing import AS_SENT, Framing
@@ -26,6 +32,8 @@ class Source:
     close: Callable[[], None] = lambda: None
     freshest: Callable[[Frame], Frame] = lambda frame: frame
     """A live source's newest frame, in place of one that has had to wait."""
+    recorded_at: str | None = None
+    """A recording's creation time, as its file words it."""
 
 
 def open_source(
@@ -49,7 +57,7 @@ def open_source(
         except (av.FFmpegError, OSError) as error:
             cause = describe_failure(error)
             raise VideoError(f"{address}: not a video that can be read ({cause})") from None
-        return Source(address, recorded_frames(container, address, every_s, fps, framing))
+        return _recording(container, address, every_s, fps, framing)
 
     check_camera_address(address, certificate)
     name, connection = without_secrets(address), Connection(address, certificate)
@@ -57,14 +65,23 @@ def open_source(
         with suppress(VideoError):
             container = connection.open()
             if is_recording(container):
-                return Source(name, recorded_frames(container, name, every_s, fps, framing))
+                return _recording(container, name, every_s, fps, framing)
             container.close()
     feed = LiveFeed(connection, stall_after_s, framing)
     return Source(name, feed.frames(every_s), True, feed.close, feed.freshest)
 
 
+def _recording(
+    container: InputContainer, name: str, every_s: float, fps: float | None, framing: Framing
+) -> Source:
+    tags = container.metadata
+    created = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time")
+    frames = recorded_frames(container, name, every_s, fps, framing)
+    return Source(name, frames, recorded_at=created)
+
+
 def check_camera_address(address: str, certificate: Path | None = None) -> None:
-    if url_scheme(address) not in STREAM_SCHEMES and not webcam_device(address):
+    if not is_camera_address(address):
         shown = without_secrets(address) if ":" in address else address
         raise VideoError(
             f"{shown}: no such file or folder, and not a webcam's number or "

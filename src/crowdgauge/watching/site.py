@@ -1,7 +1,6 @@
-"""A service's cameras, each on its own thread. One can change while the others carry on."""
+"""A service's cameras. One can change while the others carry on."""
 
 import threading
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,60 +11,20 @@ from typing import Self
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.runtime import core_count
 from crowdgauge.errors import SceneError
-from crowdgauge.media.live import LiveFeed
-from crowdgauge.media.sources import Source, check_camera_address
-from crowdgauge.scene.scene import Scene, load_scene
-from crowdgauge.watching.cameras_file import CameraEntry, read_cameras, save_cameras
+from crowdgauge.scene.scene import Scene
+from crowdgauge.watching.cameras_file import CameraEntry, CamerasFile
+from crowdgauge.watching.equipment import Equipment
 from crowdgauge.watching.health.check import drawn_view
-from crowdgauge.watching.loop import Loop, Sink, allowance_s
 from crowdgauge.watching.monitor import Monitor
-from crowdgauge.watching.observation import FALLEN_BEHIND, Observation
 from crowdgauge.watching.sinks.courier import Receiver
-from crowdgauge.watching.sinks.history import History
-from crowdgauge.watching.sinks.lag import LagReport
-from crowdgauge.watching.sinks.outbox import Outbox
-from crowdgauge.watching.watch import framing_of
+from crowdgauge.watching.sinks.history import History, HistoryError
+from crowdgauge.watching.stores import Stores
+from crowdgauge.watching.watched_camera import WatchedCamera
+
+__all__ = ["Condition", "Site", "WatchedCamera"]
 
 # Past this, someone relies on the other cameras, so a wrong scene no longer stops the service.
 _START_UP_S = 30.0
-_LAST_CHANCE_S = 0.5
-
-
-class WatchedCamera:
-    def __init__(self, entry: CameraEntry, monitor: Monitor, loop: Loop) -> None:
-        self.entry, self.monitor, self.loop = entry, monitor, loop
-        self.latest: Observation | None = None
-        self.refusal: SceneError | None = None
-
-    def start(self, sinks: Sequence[Sink], refuse_misfit_within_s: float) -> None:
-        def keep_watching() -> None:
-            try:
-                for observation in self.loop.run(sinks, refuse_misfit_within_s):
-                    self.latest = observation
-            except SceneError as error:
-                self.refusal = SceneError(f"camera {self.entry.name}: {error}")
-
-        self._thread = threading.Thread(target=keep_watching, name="watching", daemon=True)
-        self._thread.start()
-
-    def current(self) -> Observation:
-        """The latest observation, unless its frame is too old to describe the scene now."""
-        latest, entry = self.latest, self.entry
-        age_s = time.monotonic() - (latest.clock_s or 0) if latest else 0
-        if latest and age_s < allowance_s(entry.every_s, entry.stall_after_s):
-            return latest
-        return Observation(
-            entry.name,
-            latest.time_s + age_s if latest else 0,
-            "no_signal",
-            error=FALLEN_BEHIND if latest else "connecting",
-            standing=self.monitor.standing,
-            is_behind=latest is not None,
-        )
-
-    def close(self) -> None:
-        self.loop.stop()
-        self._thread.join()
 
 
 @dataclass(frozen=True)
@@ -81,36 +40,48 @@ class Condition:
 class Site(ExitStack):
     """Checks its files when made, and watches once entered.
 
-    A camera's name is its identity, in the history and to those who get its alerts.
+    A camera's name is its identity, in the history and to those who get its alerts. With no
+    cameras file yet, nothing is written until a camera is added. A change that fails changes
+    nothing.
     """
 
     def __init__(
         self, path: Path, history: Path | None, counter: CrowdCounter, receivers: Sequence[Receiver]
     ) -> None:
         super().__init__()
-        self._path, self._counter = path, counter
-        self._editing = threading.Lock()
+        self.path, self.file, self.receivers = path, CamerasFile(path), receivers
+        self.equipment = Equipment(path.parent, counter)
         self.cameras: dict[str, WatchedCamera] = {}
         """Replaced at each change, so that any thread may go through it."""
-        self._listed = [(entry, self._check(entry)) for entry in read_cameras(path)]
-        self._history_path, self._receivers = history or path.with_suffix(".sqlite"), receivers
+        self.stores: Stores | None = None
+        self._editing = threading.RLock()
+        self._listed = [(one, *self.equipment.check(one)) for one in self.file.cameras.values()]
+        self._history_path = history or path.with_suffix(".sqlite")
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.history = History(self._history_path)
-            stack.callback(self.history.close)
-            outbox = self.history.path.with_name(f"{self._path.stem}.outbox")
-            self._outbox = Outbox(outbox, [self.history, *self._receivers], _LAST_CHANCE_S)
-            stack.callback(self._outbox.close)
-            self._lag = LagReport()
             self._turns = stack.enter_context(ThreadPoolExecutor(core_count()))
-            stack.callback(self._close_cameras)
-            for entry, scene in self._listed:
-                self._start(entry, scene, _START_UP_S)
-            for name in self._outbox.sources() - self.cameras.keys():
-                self._outbox.retire(name)
+            stack.callback(self._close_all)
+            if self.file.exists:
+                stores = self._open_stores()
+                # Whoever has set cameras up in the page must be able to put a scene right there.
+                start_up_s = _START_UP_S if self.file.version == 1 else 0
+                while self._listed:
+                    self._start(*self._listed.pop(0), start_up_s)
+                for name in stores.sources() - self.sources.keys():
+                    stores.retire(name)
             self.push(stack.pop_all())
         return self
+
+    @property
+    def sources(self) -> dict[str, WatchedCamera]:
+        return self.cameras
+
+    @property
+    def history(self) -> History:
+        if self.stores is None:
+            raise HistoryError("there is no history, since no camera has been added yet")
+        return self.stores.history
 
     @property
     def refusal(self) -> SceneError | None:
@@ -118,60 +89,89 @@ class Site(ExitStack):
         return next((c.refusal for c in self.cameras.values() if c.refusal), None)
 
     def condition(self) -> Condition:
+        if self.stores is None:
+            return Condition()
         behind = sum(camera.current().is_behind for camera in self.cameras.values())
-        return Condition(self._outbox.undelivered, behind, self.history.fault, self._outbox.fault)
+        outbox = self.stores.outbox
+        return Condition(outbox.undelivered, behind, self.history.fault, outbox.fault)
 
     def put(self, entry: CameraEntry) -> None:
-        """Add or change a camera, and read its scene file again. A failure changes nothing."""
-        scene = self._check(entry)
+        """Add or change a camera, and read its scene file again."""
         with self._editing:
-            entries = {name: camera.entry for name, camera in self.cameras.items()}
-            save_cameras(self._path, (entries | {entry.name: entry}).values())
-            camera, but_scene = self.cameras.get(entry.name), {"scene"}
-            if camera is None:
-                self._start(entry, scene)
-            elif camera.entry.model_dump(exclude=but_scene) == entry.model_dump(exclude=but_scene):
-                camera.entry, camera.monitor.scene = entry, scene
-            else:
+            scene, counter = self.equipment.check(entry)
+            self._open_stores()
+            self.file.save((self.file.cameras | {entry.name: entry}).values())
+            camera = self.cameras.get(entry.name)
+            if camera and camera.counter is counter and _is_same_feed(camera.entry, entry):
+                camera.entry = entry
+                self._give_scene(camera, scene)
+                return
+            if camera:
                 camera.close()
-                self._start(entry, scene)
+            self._start(entry, scene, counter)
+
+    def put_scene(self, name: str, scene: Scene) -> None:
+        """Save it, and put it in force from the camera's next frame."""
+        drawn_view(scene)
+        with self._editing:
+            camera = self.cameras[name]
+            if (rgb := camera.current().rgb) is not None:
+                scene.check_fits(*rgb.shape[1::-1])
+            camera.entry = self.file.save_scene(name, scene)
+            self._give_scene(camera, scene)
+
+    def use_model(self, name: str, model: str | None) -> None:
+        """A shipped model's name, a path from the cameras file, or None for the service's own."""
+        with self._editing:
+            self.put(self.cameras[name].entry.model_copy(update={"model": model}))
 
     def remove(self, name: str) -> None:
         with self._editing:
             removed = self.cameras[name]
             others = {key: camera for key, camera in self.cameras.items() if key != name}
-            save_cameras(self._path, (camera.entry for camera in others.values()))
+            self.file.save(camera.entry for camera in others.values())
             self.cameras = others
             removed.close()
-            self._outbox.retire(name)
-            self._lag.note(name, is_behind=False)
+            self._open_stores().retire(name)
 
     def stop(self) -> None:
         """Start on no further frame. It does not wait for those under way."""
         for camera in self.cameras.values():
             camera.loop.stop()
 
-    def _check(self, entry: CameraEntry) -> Scene | None:
-        check_camera_address(entry.source, self._beside(entry.certificate))
-        scene = load_scene(path) if (path := self._beside(entry.scene)) else None
-        drawn_view(scene)
-        return scene
+    def _open_stores(self) -> Stores:
+        if self.stores is None:
+            self._history_path.parent.mkdir(parents=True, exist_ok=True)
+            self.stores = Stores(self._history_path, self.path.stem, self.receivers)
+        return self.stores
 
-    def _beside(self, path: Path | None) -> Path | None:
-        return self._path.parent / path if path else None
+    def _start(
+        self, entry: CameraEntry, scene: Scene | None, counter: CrowdCounter, start_up_s: float = 0
+    ) -> None:
+        stores, name = self._open_stores(), entry.name
+        earlier, totals = stores.resume(name, scene), stores.totals.resume(name)
+        monitor = Monitor(name, counter, scene, earlier, totals=totals)
+        feed = self.equipment.open_feed(entry)
+        camera = WatchedCamera(entry, counter, monitor, feed, self._turns)
+        camera.start(stores.sinks, start_up_s)
+        self.cameras = self.cameras | {name: camera}
 
-    def _start(self, entry: CameraEntry, scene: Scene | None, start_up_s: float = 0) -> None:
-        earlier = self._outbox.resume(entry.name, scene, self.history.standing_alerts(entry.name))
-        monitor = Monitor(entry.name, self._counter, scene, earlier)
-        framing = framing_of(entry.rotate, entry.aspect)
-        feed = LiveFeed(entry.source, entry.stall_after_s, framing, self._beside(entry.certificate))
-        source = Source(entry.name, feed.frames(entry.every_s), True, feed.close, feed.freshest)
-        loop = Loop(source, monitor, self._turns, allowance_s(entry.every_s, entry.stall_after_s))
-        camera = WatchedCamera(entry, monitor, loop)
-        camera.start([self._outbox, self.history, self._lag], start_up_s)
-        self.cameras = self.cameras | {entry.name: camera}
+    @staticmethod
+    def _give_scene(camera: WatchedCamera, scene: Scene | None) -> None:
+        # A new scene starts the camera's checks and timing afresh, which an equal one need not.
+        if (scene and scene.file) != (camera.scene and camera.scene.file):
+            camera.monitor.scene = scene
 
-    def _close_cameras(self) -> None:
-        self.stop()
-        for camera in self.cameras.values():
-            camera.close()
+    def _close_all(self) -> None:
+        with self._editing:
+            self.stop()
+            for camera in self.cameras.values():
+                camera.close()
+            if self.stores:
+                self.stores.close()
+
+
+def _is_same_feed(one: CameraEntry, other: CameraEntry) -> bool:
+    return one.model_dump(exclude={"scene", "model"}) == other.model_dump(
+        exclude={"scene", "model"}
+    )

@@ -12,11 +12,20 @@ from crowdgauge.reporting.rows import Row
 from crowdgauge.watching.observation import Observation
 from crowdgauge.watching.pictures import draw_observation
 from crowdgauge.watching.site import Site, WatchedCamera
+from crowdgauge.web.setup_routes import setup_routes
 
 _TILE_PX = 640
 
 
 def camera_routes(site: Site | None) -> APIRouter:
+    router = APIRouter()
+    router.include_router(_state_routes(site))
+    if site:
+        router.include_router(setup_routes(site))
+    return router
+
+
+def _state_routes(site: Site | None) -> APIRouter:
     router = APIRouter(prefix="/v1/cameras")
 
     def find(name: str) -> WatchedCamera:

@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import secrets
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowdgauge.counting.runtime import core_count
+from crowdgauge.schema import MAX_SETTINGS_BYTES
 
 MAX_UPLOAD_BYTES = 200 * 1024**2
 MAX_UPLOADS_AT_ONCE = max(16, 4 * core_count())
@@ -21,7 +22,10 @@ _MOST_BYTES_HELD = MAX_UPLOADS_AT_ONCE * MAX_UPLOAD_BYTES
 _UPLOAD_TIMEOUT_S, _SILENCE_S = 120, 20
 _BUSY = 429, "the service is busy; try again in a second"
 _PRIVATE_PATHS = ("/v1/", "/metrics")
-_TOO_LARGE = f"the upload is larger than the limit of {MAX_UPLOAD_BYTES // 1024**2} MiB"
+# These open addresses or change limits, which no other program on the machine may do unasked.
+_SETUP_PATHS = ("/v1/setup",)
+_CHANGING_PATHS = (*_SETUP_PATHS, "/v1/cameras", "/v1/groups", "/v1/adapting")
+_READING = ("GET", "HEAD")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -48,6 +52,8 @@ class Access:
     token: str | None = None
     bound_to: str = "127.0.0.1"
     other_names: tuple[str, ...] = ()
+    made_token: str = field(default_factory=lambda: secrets.token_urlsafe(18), repr=False)
+    """With no `token` given, only changes to the site need one, and it is this."""
 
     def knows(self, host_header: str) -> bool:
         """An unknown name may be another site's, pointed at this machine to read its answers."""
@@ -60,17 +66,31 @@ class Access:
         own_names = self.bound_to.lower(), socket.gethostname().lower()
         return not is_loopback(self.bound_to) and (bool(_address(host)) or host in own_names)
 
-    def admits(self, authorization: str) -> bool:
-        scheme, _, token = authorization.partition(" ")
-        return not self.token or (
-            scheme.lower() == "bearer"
-            and secrets.compare_digest(token.encode("latin-1"), self.token.encode())
-        )
+    def admits(self, method: str, path: str, authorization: str) -> bool:
+        is_setup = path.startswith(_SETUP_PATHS if method in _READING else _CHANGING_PATHS)
+        if not (is_setup or (self.token and path.startswith(_PRIVATE_PATHS))):
+            return True
+        scheme, _, given = authorization.partition(" ")
+        token = (self.token or self.made_token).encode()
+        return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), token)
 
 
 def error_response(status: int, message: str) -> JSONResponse:
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status)
     return JSONResponse({"error": message}, status, headers)
+
+
+def is_upload(scope: Scope) -> bool:
+    is_setup = scope["path"].startswith((*_SETUP_PATHS, "/v1/cameras", "/v1/groups"))
+    return scope["method"] == "POST" and not is_setup
+
+
+def _most_bytes(scope: Scope) -> int:
+    return MAX_UPLOAD_BYTES if is_upload(scope) else MAX_SETTINGS_BYTES
+
+
+def _too_large(most_bytes: int) -> tuple[int, str]:
+    return 413, f"the upload is larger than the limit of {most_bytes // 1024**2} MiB"
 
 
 class Guard:
@@ -89,13 +109,15 @@ class Guard:
 
         if refusal := self._refusal(scope):
             return await error_response(*refusal)(scope, receive, send_with_headers)
-        if scope["method"] != "POST":
+        if scope["method"] in _READING:
             return await self._app(scope, receive, send_with_headers)
-        self._uploads.add(upload := _Upload(receive, self._uploads))
+        # Only photos wait for a core, so a queue of them keeps nobody from acknowledging an alert.
+        queue = self._uploads if is_upload(scope) else set()
+        queue.add(upload := _Upload(receive, queue, _most_bytes(scope)))
         try:
             await self._app(scope, upload.receive, send_with_headers)
         finally:
-            self._uploads.remove(upload)
+            queue.remove(upload)
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
@@ -104,12 +126,13 @@ class Guard:
             return 400, "the Host header names another machine; see --allow-host"
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             return 403, "requests from other sites' pages are refused"
-        is_private = scope["path"].startswith(_PRIVATE_PATHS)
-        if is_private and not self._access.admits(headers.get("authorization", "")):
+        if not self._access.admits(
+            scope["method"], scope["path"], headers.get("authorization", "")
+        ):
             return 401, "send the token, as `Authorization: Bearer TOKEN`"
-        if int(headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-            return 413, _TOO_LARGE
-        if scope["method"] == "POST" and _are_too_many(self._uploads):
+        if int(headers.get("content-length", 0)) > _most_bytes(scope):
+            return _too_large(_most_bytes(scope))
+        if is_upload(scope) and _are_too_many(self._uploads):
             return _BUSY
         return None
 
@@ -117,8 +140,8 @@ class Guard:
 class _Upload:
     """Bounds a body that declares no length, or whose sender never finishes."""
 
-    def __init__(self, receive: Receive, under_way: "set[_Upload]") -> None:
-        self._receive, self._under_way = receive, under_way
+    def __init__(self, receive: Receive, under_way: "set[_Upload]", most_bytes: int) -> None:
+        self._receive, self._under_way, self._most_bytes = receive, under_way, most_bytes
         self._deadline = asyncio.get_running_loop().time() + _UPLOAD_TIMEOUT_S
         self.size, self.has_arrived = 0, False
 
@@ -132,8 +155,8 @@ class _Upload:
             cause = f"the upload took over {_UPLOAD_TIMEOUT_S} s, or paused for {_SILENCE_S} s"
             raise HTTPException(408, cause) from None
         self.size += len(message.get("body", b""))
-        if self.size > MAX_UPLOAD_BYTES:
-            raise HTTPException(413, _TOO_LARGE)
+        if self.size > self._most_bytes:
+            raise HTTPException(*_too_large(self._most_bytes))
         if _are_too_many(self._under_way - {self}):
             raise HTTPException(*_BUSY)
         self.has_arrived = not message.get("more_body")

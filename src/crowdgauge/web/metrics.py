@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowdgauge.scene.measures import MEASURES
 from crowdgauge.watching.site import Site
+from crowdgauge.web.guard import is_upload
 
 
 class _Cameras(Collector):
@@ -79,4 +80,5 @@ class RequestMetrics:
                 self._seconds.observe(time.monotonic() - started)
             await send(message)
 
-        await self._app(scope, receive, send_and_note if scope.get("method") == "POST" else send)
+        is_noted = scope["type"] == "http" and is_upload(scope)
+        await self._app(scope, receive, send_and_note if is_noted else send)

@@ -21,35 +21,34 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ServeOptions:
+    cameras: Path
     host: str = "127.0.0.1"
     port: int = 8000
     token: str | None = None
     allowed_hosts: tuple[str, ...] = ()
     model: str = "fast"
-    cameras: Path | None = None
     history: Path | None = None
     receivers: Sequence[Receiver] = ()
+    makes_cameras_file: bool = False
+    """At once if it is absent, and not only when the first camera is added."""
 
     def __post_init__(self) -> None:
         if not self.token and (self.allowed_hosts or not is_loopback(self.host)):
             raise ValueError(
                 "serving other machines needs a token: give --token or set CROWDGAUGE_TOKEN"
             )
-        if not self.cameras and (self.history or self.receivers):
-            raise ValueError("--history and --webhook are for cameras: give --cameras too")
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, site: Site | None) -> None:
+    def __init__(self, config: uvicorn.Config, site: Site) -> None:
         super().__init__(config)
         self._site = site
 
     async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or bool(self._site and self._site.refusal)
+        return await super().on_tick(counter) or bool(self._site.refusal)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        if self._site:
-            self._site.stop()
+        self._site.stop()
         await super().shutdown(sockets)
 
 
@@ -57,10 +56,8 @@ def run_server(options: ServeOptions) -> None:
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(options.host, options.port))
         counters = stack.enter_context(closing(Counters(options.model)))
-        site = None
-        if options.cameras:
-            counter = counters.get(None, threads=1)
-            site = Site(options.cameras, options.history, counter, options.receivers)
+        counter = counters.get(None, threads=1)
+        site = Site(options.cameras, options.history, counter, options.receivers)
         access = Access(options.token, options.host, options.allowed_hosts)
         config = uvicorn.Config(
             create_app(counters, site, access),
@@ -69,11 +66,18 @@ def run_server(options: ServeOptions) -> None:
             timeout_graceful_shutdown=1,
         )
         host = f"[{options.host}]" if ":" in options.host else options.host
-        _log.info("Open http://%s:%d in a browser. Ctrl-C stops.", host, listener.getsockname()[1])
-        if site:
-            stack.enter_context(site)
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        _log.info("Open %s in a browser. Ctrl-C stops.", url)
+        if not options.token:
+            _log.info("To set up cameras, open %s/#token=%s", url, access.made_token)
+        if options.makes_cameras_file and not site.file.exists:
+            site.file.save()
+            _log.info("Made %s, with no cameras yet.", site.path)
+        elif site.file.cameras and not options.makes_cameras_file:
+            _log.info("Watching %d camera(s) from %s", len(site.file.cameras), site.path)
+        stack.enter_context(site)
         _Server(config, site).run([listener])
-        if site and site.refusal:
+        if site.refusal:
             raise site.refusal
 
 

@@ -1,43 +1,43 @@
 import { byId } from "./dom.js";
+import { askForToken, storedToken } from "./token.js";
 
 const BUSY_RETRIES = 30;
-let askingForToken = null;
 
-function askForToken() {
-  askingForToken ??= new Promise((resolve) => {
-    const dialog = byId("token-dialog");
-    dialog.showModal();
-    dialog.onclose = () => {
-      // A header can only hold bytes, so the token is sent as its UTF-8.
-      const bytes = new TextEncoder().encode(byId("token").value.trim());
-      sessionStorage.setItem("token", String.fromCharCode(...bytes));
-      askingForToken = null;
-      resolve();
-    };
-  });
-  return askingForToken;
-}
-
-export async function request(path, { timeoutMs, ...options } = {}) {
+// Its errors have the answer's `status` and `body`, unless the server could not be reached.
+export async function request(path, { timeoutMs, headers, ...options } = {}) {
   for (let retries = 0; ;) {
-    const token = sessionStorage.getItem("token");
-    const headers = token ? { Authorization: `Bearer ${token}` } : {};
-    const signal = timeoutMs && AbortSignal.timeout(timeoutMs);
-    const response = await fetch(path, { ...options, headers, signal }).catch(() => {
+    const token = storedToken();
+    const allHeaders = { ...headers, ...(token && { Authorization: `Bearer ${token}` }) };
+    const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : options.signal;
+    const response = await fetch(path, { ...options, headers: allHeaders, signal }).catch(() => {
       throw new Error("The server cannot be reached.");
     });
     if (response.ok) return response;
     if (response.status === 401) {
       // The token may have been typed while this request was under way.
-      if (token === sessionStorage.getItem("token")) await askForToken();
+      if (token === storedToken()) await askForToken();
     } else if (response.status === 429 && retries++ < BUSY_RETRIES) await pause(1000);
-    else throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
+    else {
+      const body = await response.json().catch(() => ({}));
+      const error = new Error(body.error ?? response.statusText);
+      throw Object.assign(error, { status: response.status, body });
+    }
   }
 }
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const getJson = async (path, options) => (await request(path, options)).json();
+
+async function sendJson(method, path, content) {
+  const headers = { "Content-Type": "application/json" };
+  const response = await request(path, { method, headers, body: JSON.stringify(content) });
+  return response.status === 204 ? null : response.json();
+}
+
+export const putJson = (path, content) => sendJson("PUT", path, content);
+export const postJson = (path, content) => sendJson("POST", path, content);
+export const remove = (path) => request(path, { method: "DELETE" });
 
 export function upload(path, image, { scene, points = false } = {}) {
   const body = new FormData();

@@ -1,0 +1,67 @@
+"""One of a service's cameras, on its own thread."""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+from crowdgauge.counting.counter import CrowdCounter
+from crowdgauge.errors import SceneError
+from crowdgauge.media.live import LiveFeed
+from crowdgauge.media.sources import Source
+from crowdgauge.scene.scene import Scene
+from crowdgauge.watching.cameras_file import CameraEntry
+from crowdgauge.watching.loop import Loop, Sink, allowance_s
+from crowdgauge.watching.monitor import Monitor
+from crowdgauge.watching.observation import FALLEN_BEHIND, Observation
+
+
+class WatchedCamera:
+    def __init__(
+        self,
+        entry: CameraEntry,
+        counter: CrowdCounter,
+        monitor: Monitor,
+        feed: LiveFeed,
+        turns: Executor,
+    ) -> None:
+        self.entry, self.counter, self.monitor = entry, counter, monitor
+        self.allowance_s = allowance_s(entry.every_s, entry.stall_after_s)
+        source = Source(entry.name, feed.frames(entry.every_s), True, feed.close, feed.freshest)
+        self.loop = Loop(source, monitor, turns, self.allowance_s)
+        self.latest: Observation | None = None
+        self.refusal: SceneError | None = None
+
+    @property
+    def scene(self) -> Scene | None:
+        return self.monitor.scene
+
+    def start(self, sinks: Sequence[Sink], refuse_misfit_within_s: float) -> None:
+        def keep_watching() -> None:
+            try:
+                for observation in self.loop.run(sinks, refuse_misfit_within_s):
+                    self.latest = observation
+            except SceneError as error:
+                self.refusal = SceneError(f"camera {self.entry.name}: {error}")
+
+        self._thread = threading.Thread(target=keep_watching, name="watching", daemon=True)
+        self._thread.start()
+
+    def current(self) -> Observation:
+        """The latest observation, unless its frame is too old to describe the scene now."""
+        latest = self.latest
+        age_s = time.monotonic() - (latest.clock_s or 0) if latest else 0
+        if latest and age_s < self.allowance_s:
+            return latest
+        return Observation(
+            self.entry.name,
+            latest.time_s + age_s if latest else 0,
+            "no_signal",
+            error=FALLEN_BEHIND if latest else "connecting",
+            standing=self.monitor.standing,
+            is_behind=latest is not None,
+        )
+
+    def close(self) -> None:
+        self.loop.stop()
+        self._thread.join()
