@@ -17,7 +17,7 @@ from crowdgauge.errors import CrowdgaugeError
 from crowdgauge.scene.measures import MEASURES
 from crowdgauge.version import __version__
 from crowdgauge.watching.sinks.history import HistoryError
-from crowdgauge.watching.site import Condition, Site
+from crowdgauge.watching.site import Site
 from crowdgauge.web.camera_routes import camera_routes
 from crowdgauge.web.count_routes import count_routes
 from crowdgauge.web.counters import Counters
@@ -35,7 +35,7 @@ _PAGE_TYPES = {
 }
 
 
-def create_app(counters: Counters, site: Site | None, access: Access) -> FastAPI:
+def create_app(counters: Counters, site: Site, access: Access) -> FastAPI:
     # The interactive documentation pages load their scripts from a CDN.
     app = FastAPI(title="crowdgauge", version=__version__, docs_url=None, redoc_url=None)
     registry = make_registry(site)
@@ -48,8 +48,7 @@ def create_app(counters: Counters, site: Site | None, access: Access) -> FastAPI
     @app.get("/health")
     async def health() -> ServiceHealth:
         """The service's own state. Each camera's is under /v1/cameras."""
-        condition = site.condition() if site else Condition()
-        return ServiceHealth(version=__version__, **asdict(condition))
+        return ServiceHealth(version=__version__, **asdict(site.condition()))
 
     @app.get("/measures.js", include_in_schema=False)
     async def measures() -> Response:
