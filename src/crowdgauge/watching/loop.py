@@ -54,8 +54,10 @@ class Loop:
                     if look.misfit and look.frame.time_s < refuse_misfit_within_s:
                         raise look.misfit
                     refuse_misfit_within_s = 0
-                if time.monotonic() - self._late_at_s < _CAUGHT_UP_AFTER * self._allowance_s:
-                    observation = replace(observation, is_behind=True)
+                if self._source.is_live:
+                    allowance = self._allowance_s
+                    is_behind = time.monotonic() - self._late_at_s < _CAUGHT_UP_AFTER * allowance
+                    observation = replace(observation, is_behind=is_behind, allowance_s=allowance)
                 for sink in sinks:
                     sink.add(observation)
                 yield observation

@@ -45,10 +45,10 @@ class Monitor:
     ) -> None:
         """`earlier` and `totals` are where an earlier run left the alerts and the lines."""
         self.lines = tuple(totals)
-        self.name, self._counter, self._points, self._scale = name, counter, points, scale
+        self.name, self.counter, self._points, self._scale = name, counter, points, scale
         self._stretches_to: Scene | None = None
         self.scene = scene
-        """Any thread may replace it. That takes effect from the next look."""
+        """Any thread may replace it, or `counter`. That takes effect from the next look."""
         self._start_afresh(scene, earlier)
 
     @property
@@ -68,7 +68,7 @@ class Monitor:
         if picture.fault:
             return Look(frame, picture.fault, rgb, scene=scene)
         rgb = self._in_shape(rgb, picture, scene)
-        estimate = self._counter.count(picture.with_full_contrast(rgb), self._scale, self.name)
+        estimate = self.counter.count(picture.with_full_contrast(rgb), self._scale, self.name)
         try:
             return Look(frame, None, rgb, picture, survey(estimate, scene), scene)
         except SceneError as error:
@@ -97,6 +97,8 @@ class Monitor:
         if look.survey and health.status in ("ok", "view_moved"):
             whole = replace(look.survey, zones=zones)
             smoothed[None] = self._smooth(None, whole.estimate.count, time_s)
+        is_sure = health.status == "ok" and not health.may_be_frozen
+        headroom = look.picture.headroom if look.picture and is_sure else None
         return Observation(
             self.name,
             time_s,
@@ -113,6 +115,7 @@ class Monitor:
             scene=look.scene,
             has_points=self._points,
             is_damaged=health.status == "no_picture" and look.rgb is None,
+            counts_at_most={k: n * headroom if headroom else math.inf for k, n in smoothed.items()},
         )
 
     def _start_afresh(self, scene: Scene | None, earlier: AlertState) -> None:

@@ -107,6 +107,12 @@ class Observation:
     movement_error: str | None = None
     """Why movement is unknown, in a scene that has lines or a floor."""
     arrows: tuple[Arrow, ...] = field(default=(), repr=False)
+    is_group: bool = False
+    """A sum over cameras (a group or an occupancy), which has no picture of its own."""
+    allowance_s: float | None = None
+    """For a live camera, how old this may grow and still speak for the crowd."""
+    counts_at_most: dict[str | None, float] = field(default_factory=dict)
+    """What each of `smoothed_counts` may truly be. Infinite where it may not clear an alert."""
 
     @property
     def unseen_zones(self) -> list[str]:
