@@ -33,7 +33,7 @@ def test_a_version_1_file_opens_also_with_a_byte_order_mark(tmp_path):
     ("change", "message"),
     [
         ({"colour": "red"}, "colour: unknown key"),
-        ({"version": 2}, "version: "),
+        ({"version": 3}, "version: "),
         ({"zones": [GATE | {"limit": 4}]}, "zones[0].limit: unknown key"),
         ({"zones": [GATE, GATE]}, "zones[1].name: "),
         ({"zones": [GATE | {"area_m2": 40}]}, "zones[0].area_m2: "),

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from crowdgauge.arrays import Floats
 from crowdgauge.scene.polygons import Coordinates
 
+USUAL_FLARE = 0.2
 _RADII = np.linspace(0, 1, 1025)
 _FAR = 1e9
 

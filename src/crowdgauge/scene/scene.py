@@ -21,7 +21,7 @@ from crowdgauge.scene.calibration import ground_camera
 from crowdgauge.scene.camera import Camera, drone_camera
 from crowdgauge.scene.figures import Survey, ZoneFigures
 from crowdgauge.scene.floor import FloorGrid, FloorMap
-from crowdgauge.scene.measures import MEASURES, highest
+from crowdgauge.scene.measures import level_reached
 from crowdgauge.scene.polygons import Coordinates, PolygonSums, area, covered_cells
 from crowdgauge.scene.scene_file import SceneFile, Zone
 from crowdgauge.schema import parse_json, read_settings
@@ -57,6 +57,8 @@ class Scene:
                 self.zones_m = [self._on_floor(index, camera) for index in range(len(file.zones))]
                 self._floor = FloorGrid(camera, file.image_size)
             self._zones = [self._place(index) for index in range(len(file.zones))]
+            for index in range(len(file.lines)):
+                self._check_line(index)
         except ValueError as error:
             raise SceneError(f"{name}: {error}") from None
 
@@ -126,13 +128,23 @@ class Scene:
             raise ValueError(f"zones[{index}].polygon: reaches past the horizon, off the floor")
         return polygon_m
 
+    def _check_line(self, index: int) -> None:
+        line = self.file.lines[index]
+        for field, drawn in (("points", line.points), ("inside", line.inside)):
+            if self.camera and np.isnan(self.camera.to_floor(drawn)).any():
+                raise ValueError(f"lines[{index}].{field}: reaches past the horizon, off the floor")
+        self._check_in_picture(np.array(line.points), f"lines[{index}].points")
+
+    def _check_in_picture(self, points: Coordinates, field: str) -> None:
+        if (points.min(axis=0) >= self.file.image_size).any() or (points.max(axis=0) <= 0).any():
+            raise ValueError(f"{field}: lies outside image_size")
+
     def _place(self, index: int) -> _PlacedZone:
-        zone, size = self.file.zones[index], self.file.image_size
+        zone = self.file.zones[index]
         if self.camera and self._floor:
             return self._place_on_floor(index, self.camera, self._floor)
         polygon = np.array(zone.polygon)
-        if (polygon.min(axis=0) >= size).any() or (polygon.max(axis=0) <= 0).any():
-            raise ValueError(f"zones[{index}].polygon: lies outside image_size")
+        self._check_in_picture(polygon, f"zones[{index}].polygon")
         if zone.area_m2 is None:
             return _PlacedZone(zone, polygon, None, None)
         spots, _ = _spots_in(polygon, polygon.min(axis=0), polygon.max(axis=0))
@@ -217,6 +229,13 @@ def _figures(
 ) -> ZoneFigures:
     count, *doubt = (grid.inside(placed.around_heads) for grid in sums)
     low, high = estimate.range_around(count, *doubt)
+    correction, factor = placed.zone.correction, None
+    if correction and correction.model_sha256 == estimate.model_sha256:
+        factor = correction.factor_at(count)
+        count *= factor
+        if low is not None and high is not None:
+            # The range moves with the count, but its top never falls.
+            low, high = low * factor, high * max(factor, 1)
     per_m2, per_m2_low, per_m2_high = (
         people / placed.seen_m2 if placed.seen_m2 and people is not None else None
         for people in (count, low, high)
@@ -224,14 +243,10 @@ def _figures(
     peak = None
     if floor and per_m2 is not None:
         # Smoothing spreads a zone narrower than the kernel, whose own mean is then the peak.
-        peak = max(per_m2, float(floor.per_m2.ravel()[placed.floor_cells].max()))
+        peak = max(per_m2, float(floor.per_m2.ravel()[placed.floor_cells].max()) * (factor or 1))
     areas = placed.area_m2, placed.seen_m2
     figures = ZoneFigures(
         placed.zone.name, count, low, high, *areas, per_m2, per_m2_low, per_m2_high, peak
     )
-    reached = (
-        level
-        for (measure, level), threshold in placed.zone.thresholds.items()
-        if (MEASURES[measure].of(figures) or 0) >= threshold
-    )
-    return replace(figures, over=highest(reached))
+    over = level_reached(placed.zone.thresholds, figures)
+    return replace(figures, over=over)

@@ -1,6 +1,5 @@
 """The scene file: what a user says about one camera view."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
@@ -8,13 +7,13 @@ from pydantic import (
     AfterValidator,
     Base64Bytes,
     Field,
-    StringConstraints,
     create_model,
     model_validator,
 )
 
 from crowdgauge.scene.camera import LEAST_CLEARANCE_M
-from crowdgauge.scene.measures import LEVELS, MEASURES, Level
+from crowdgauge.scene.lines import MAX_LINES, Line, Name, Point, Positive, Thresholds
+from crowdgauge.scene.measures import LEVELS, MEASURES
 from crowdgauge.scene.polygons import area, crosses_itself
 from crowdgauge.schema import Schema
 
@@ -22,13 +21,10 @@ MAX_REGIONS = 200
 MAX_CORNERS = 500
 MAX_GROUND_POINTS = 32
 
-_Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
-_Point = tuple[_Coordinate, _Coordinate]
-_Positive = Annotated[float, Field(ge=1e-3, le=1e9)]
 _Side = Annotated[int, Field(ge=1, le=10**6)]
 
 
-def _simple(polygon: list[_Point]) -> list[_Point]:
+def _simple(polygon: list[Point]) -> list[Point]:
     if crosses_itself(np.array(polygon)):
         raise ValueError("its edges cross each other; list the corners in order around it")
     if area(np.array(polygon)) < 1:
@@ -37,16 +33,31 @@ def _simple(polygon: list[_Point]) -> list[_Point]:
 
 
 _Polygon = Annotated[
-    list[_Point], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_simple)
+    list[Point], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_simple)
 ]
-_GroundPoints = Annotated[list[_Point], Field(min_length=4, max_length=MAX_GROUND_POINTS)]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+_GroundPoints = Annotated[list[Point], Field(min_length=4, max_length=MAX_GROUND_POINTS)]
 
 
-class _Region(Schema):
+class Correction(Schema):
+    """What checked frames showed of one model's counts in a zone."""
+
+    factor: float = Field(ge=0.5, le=2)
+    up_to: float = Field(gt=0)
+    """The largest count among those frames."""
+    model_sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+    def factor_at(self, count: float) -> float:
+        """People beyond what was checked are never taken away: that could hide a crush."""
+        if self.factor >= 1 or count <= self.up_to:
+            return self.factor
+        return 1 - (1 - self.factor) * self.up_to / count
+
+
+class _Region(Thresholds):
     name: Name
     polygon: _Polygon
-    area_m2: _Positive | None = None
+    area_m2: Positive | None = None
+    correction: Correction | None = None
 
 
 if TYPE_CHECKING:
@@ -55,23 +66,12 @@ else:
     _WithThresholds = create_model(
         "Thresholds",
         __base__=_Region,
-        **{f"{level}_{key}": (_Positive | None, None) for key in MEASURES for level in LEVELS},
+        **{f"{level}_{key}": (Positive | None, None) for key in MEASURES for level in LEVELS},
     )
 
 
 class Zone(_WithThresholds):
-    @cached_property
-    def thresholds(self) -> dict[tuple[str, Level], float]:
-        """By the measure's key and the level."""
-        given = {(m, level): getattr(self, f"{level}_{m}") for m in MEASURES for level in LEVELS}
-        return {key: value for key, value in given.items() if value is not None}
-
-    @model_validator(mode="after")
-    def _warns_before_the_limit(self) -> Self:
-        for (measure, _), value in self.thresholds.items():
-            if value > self.thresholds.get((measure, "limit"), value):
-                raise ValueError(f"warning_{measure} is above limit_{measure}")
-        return self
+    pass
 
 
 class _Calibration(Schema):
@@ -86,7 +86,7 @@ class _Calibration(Schema):
 class Ground(_Calibration):
     pixels: _GroundPoints
     metres: _GroundPoints
-    camera_height_m: _Positive | None = None
+    camera_height_m: Positive | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -96,7 +96,7 @@ class Ground(_Calibration):
 
 
 class Drone(_Calibration):
-    height_m: _Positive
+    height_m: Positive
     horizontal_fov_deg: float = Field(ge=1, le=170)
 
     @model_validator(mode="after")
@@ -108,12 +108,15 @@ class AlertTiming(Schema):
     hold_s: float = Field(default=2.0, ge=0)
     clear_below: float = Field(default=0.9, gt=0, le=1)
     smoothing_s: float = Field(default=1.0, ge=0)
+    early_warning: bool = True
+    warn_ahead_s: float = Field(default=120.0, ge=0, le=3600)
 
 
 class SceneFile(Schema):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     image_size: tuple[_Side, _Side]
     zones: list[Zone] = Field(default_factory=list, max_length=MAX_REGIONS)
+    lines: list[Line] = Field(default_factory=list, max_length=MAX_LINES)
     ignore: list[_Polygon] = Field(default_factory=list, max_length=MAX_REGIONS)
     ground: Ground | None = None
     drone: Drone | None = None
@@ -138,4 +141,10 @@ class SceneFile(Schema):
                     raise ValueError(f"{field}.{level}_{measure}: needs ground or drone")
                 if MEASURES[measure].needs == "area" and not (calibrated or zone.area_m2):
                     raise ValueError(f"{field}.{level}_{measure}: needs area_m2, ground or drone")
+        for index, line in enumerate(self.lines):
+            if line.name in names:
+                raise ValueError(
+                    f"lines[{index}].name: another zone or line is called {line.name!r}"
+                )
+            names.add(line.name)
         return self
