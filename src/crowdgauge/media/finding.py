@@ -11,6 +11,7 @@ from crowdgauge.media.photos import PHOTO_SUFFIXES
 # Pictures that crowdgauge wrote are not counted again when their folder is.
 HEAT_MAP_ENDING = ".heatmap.jpg"
 FLOOR_MAP_ENDING = ".floormap.png"
+PRINT_ENDING = ".print.jpg"
 
 
 def natural_order(path: str | Path) -> list[str | int]:
@@ -21,7 +22,7 @@ def natural_order(path: str | Path) -> list[str | int]:
 
 def is_photo_name(name: str) -> bool:
     # Hidden files include the "._" twins that macOS leaves on memory cards.
-    is_ours = name.endswith((HEAT_MAP_ENDING, FLOOR_MAP_ENDING))
+    is_ours = name.endswith((HEAT_MAP_ENDING, FLOOR_MAP_ENDING, PRINT_ENDING))
     return not (is_ours or name.startswith(".")) and Path(name).suffix.lower() in PHOTO_SUFFIXES
 
 

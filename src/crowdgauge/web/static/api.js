@@ -3,15 +3,18 @@ import { askForToken, storedToken } from "./token.js";
 
 const BUSY_RETRIES = 30;
 
+function unreached({ name }) {
+  const isLate = name === "TimeoutError";
+  throw new Error(isLate ? "The server did not answer in time." : "The server cannot be reached.");
+}
+
 // Its errors have the answer's `status` and `body`, unless the server could not be reached.
 export async function request(path, { timeoutMs, headers, ...options } = {}) {
   for (let retries = 0; ;) {
     const token = storedToken();
     const allHeaders = { ...headers, ...(token && { Authorization: `Bearer ${token}` }) };
     const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : options.signal;
-    const response = await fetch(path, { ...options, headers: allHeaders, signal }).catch(() => {
-      throw new Error("The server cannot be reached.");
-    });
+    const response = await fetch(path, { ...options, headers: allHeaders, signal }).catch(unreached);
     if (response.ok) return response;
     if (response.status === 401) {
       // The token may have been typed while this request was under way.
