@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crowdgauge.adapting.extra import TRAINING_MODULES
 from crowdgauge.cli.options import DatasetArgument, FormatOption, Skip, number, skipped_names
 from crowdgauge.cli.summaries import SUMMARY_LABELS
 from crowdgauge.cli.terminal import emit, emit_record, need_extra, progress_bar, say
@@ -15,7 +16,6 @@ from crowdgauge.reporting.row_formats import Format
 if TYPE_CHECKING:
     from crowdgauge.training.loop import Progress
 
-_TRAINING_MODULES = ("torch", "timm", "accelerate", "onnx", "onnxscript", "tensorboard")
 _LOG_LINE_EVERY_S = 30
 
 Out = Annotated[
@@ -59,7 +59,7 @@ def train(
     kind: FormatOption = Format.TABLE,
 ) -> None:
     """Train or fine-tune a model, and write it to OUT/model.onnx."""
-    need_extra("train", *_TRAINING_MODULES)
+    need_extra("train", *TRAINING_MODULES)
     from crowdgauge.training import run
 
     options = run.TrainOptions(recipe, start_from, minutes, steps, seed, hold_out, teacher)
@@ -82,7 +82,7 @@ def build(
     out: Out,
 ) -> None:
     """Build a shipped model: every stage, its range and its exam."""
-    need_extra("train", *_TRAINING_MODULES)
+    need_extra("train", *TRAINING_MODULES)
     from crowdgauge.training.build import build_model
 
     with _training_progress() as show:
@@ -104,7 +104,7 @@ def cross_validate(
     kind: FormatOption = Format.TABLE,
 ) -> None:
     """Train one model for each fold, each with the whole budget, and pool the held-out scores."""
-    need_extra("train", *_TRAINING_MODULES)
+    need_extra("train", *TRAINING_MODULES)
     from crowdgauge.datasets.recognise import read_dataset
     from crowdgauge.evaluation.metrics import summarise
     from crowdgauge.evaluation.report import write_report
