@@ -62,7 +62,9 @@ function followState() {
   if (open || opening || !frames().length) return;
   const last = Number(sessionStorage.getItem("adapt-frame"));
   const resumed = last && frames().find(({ id }) => id >= last);
-  openFrame((resumed || frames().find((frame) => !isChecked(frame)) || frames()[0]).id).catch(toast);
+  openFrame((resumed || frames().find((frame) => !isChecked(frame)) || frames()[0]).id).catch(
+    toast,
+  );
 }
 
 function draw() {
@@ -138,7 +140,11 @@ byId("adapt-download").onclick = action(async () => {
 });
 show(
   byId("adapt-hint"),
-  html("strong", {}, "Give every head one dot, half-hidden ones too, then mark the frame as checked. "),
+  html(
+    "strong",
+    {},
+    "Give every head one dot, half-hidden ones too, then mark the frame as checked. ",
+  ),
   DOT_HINT,
 );
 session.addEventListener("change", followState);

@@ -46,7 +46,11 @@ function card({ zone, factor, mae, corrected_mae: corrected, why_not: whyNot, ..
     html("h3", {}, `${zone} `, badge),
     html("p", {}, finding),
     now.has_lapsed &&
-      html("p", { class: "error" }, `Its factor, ${present}, was for another model, and is not used.`),
+      html(
+        "p",
+        { class: "error" },
+        `Its factor, ${present}, was for another model, and is not used.`,
+      ),
     (isNew || present) &&
       html(
         "div",

@@ -86,7 +86,12 @@ function runCard(run) {
 function outcome(run) {
   const { before, after, most_people: most, is_improved: isImproved } = run.result;
   const row = (name, ...cells) =>
-    html("tr", {}, html("th", { scope: "row" }, name), cells.map((one) => html("td", {}, one)));
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, name),
+      cells.map((one) => html("td", {}, one)),
+    );
   const errors = (name, old, now) => row(name, decimals(old.mae), decimals(now.mae));
   const heads = ["Mean error, in people", "Before", "After"];
   const verdict = !isImproved
@@ -98,7 +103,11 @@ function outcome(run) {
     html(
       "table",
       {},
-      html("tr", { class: "muted" }, heads.map((text) => html("th", { scope: "col" }, text))),
+      html(
+        "tr",
+        { class: "muted" },
+        heads.map((text) => html("th", { scope: "col" }, text)),
+      ),
       errors("Whole picture", before, after),
       (after.zones ?? []).map((zone, index) => errors(zone.name, before.zones[index], zone)),
     ),
