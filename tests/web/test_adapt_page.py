@@ -18,6 +18,8 @@ from pages import downloaded
 
 NAME, ZONE = "<i>Gate</i> 1", "=<b>all</b>"
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; import crowdgauge.__main__"
+# Cheap to train, and so far out that any step helps.
+TINY_MODEL = str(Path(__file__).parents[1] / "stored/0.2.0/run/model.onnx")
 CORNER = [[0, 0], [60, 0], [60, 30], [0, 30]]
 
 
@@ -40,13 +42,13 @@ class Gate:
         return self._snapshots.show(np.hstack([left[:, :edge], right[:, edge:]]))
 
     @contextmanager
-    def served(self, **options):
+    def served(self, *arguments, **options):
         with (
-            serving("--cameras", self.file, "--token", "t", **options) as self.server,
+            serving("--cameras", self.file, "--token", "t", *arguments, **options) as self.server,
             httpx.Client(headers={"Authorization": "Bearer t"}, timeout=60) as self.client,
         ):
             self.client.base_url = f"{self.server.url}/v1"
-            wait_for(lambda: self.row().get("count"))
+            wait_for(lambda: "count" in self.row())
             yield
 
     def ask(self, method, rest, status=200, **body):
@@ -183,7 +185,7 @@ def test_a_fine_tune_outlives_a_stop_a_crash_and_a_reload_and_is_put_in_force(
 ):
     monkeypatch.setenv("CROWDGAUGE_FINE_TUNE_NICENESS", "1")  # other tests would starve it
     runs = page.locator("#adapt-runs")
-    with gate.served():
+    with gate.served("--model", TINY_MODEL):
         gate.open(page)
         page.locator("#adapt-plan input").fill("3")
         press(page, "Start taking")
@@ -216,7 +218,7 @@ def test_a_fine_tune_outlives_a_stop_a_crash_and_a_reload_and_is_put_in_force(
         (worker,) = wait_for(lambda: children(gate.server))
     wait_for(lambda: has_ended(worker))
 
-    with gate.served():
+    with gate.served("--model", TINY_MODEL):
         page.goto(f"{gate.server.url}/#token=t")
         page.get_by_role("link", name="Adapt", exact=True).first.click()
         page.get_by_role("button", name="Go on").press("Enter")
@@ -235,13 +237,13 @@ def test_a_fine_tune_outlives_a_stop_a_crash_and_a_reload_and_is_put_in_force(
         expect(page.locator("#adapt-model")).to_contain_text("Model in force: the fine-tune of")
         model = json.loads(gate.file.read_text())["cameras"][0]["model"]
         assert (gate.file.parent / model).is_file()
-        wait_for(lambda: gate.row().get("model", "").endswith("model.onnx"))
+        wait_for(lambda: "cameras.adapting" in gate.row().get("model", ""))
         assert "in force" in gate.ask("DELETE", f"runs/{run['id']}", 422)["error"]
         assert "there are 4" in gate.ask("GET", "corrections")[0]["why_not"]
         gate.ask("PUT", "model", 404, run=1)
         gate.ask("PUT", "model", 422, run=model)
-        press(page, "Go back to fast")
-        wait_for(lambda: gate.row().get("model") == "fast")
+        page.get_by_role("button", name="Go back to").click()
+        wait_for(lambda: gate.row().get("model") == TINY_MODEL)
         press(page, "Delete fine-tune")
         expect(runs).to_be_empty()
         assert not list(gate.folder.rglob("*.onnx"))

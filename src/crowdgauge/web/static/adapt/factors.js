@@ -36,10 +36,11 @@ function card({ zone, factor, mae, corrected_mae: corrected, why_not: whyNot, ..
   const isInForce = present && !now.has_lapsed;
   const isNew = factor && !(isInForce && factor === now.present_factor);
   const badge = isInForce && html("span", { class: "badge checked" }, `${present} in force`);
+  const error = mae == null ? "" : `The mean error is ${decimals(mae)} people. `;
   const finding = factor
     ? `A factor of ${decimals(factor)} lowers the mean error from ${decimals(mae)} to ` +
       `${decimals(corrected)} people, on frames that it was not fitted to.`
-    : `${mae == null ? "" : `The mean error is ${decimals(mae)} people. `}No factor is offered. ${whyNot}`;
+    : `${error}No factor is offered. ${whyNot}`;
   return html(
     "article",
     { "aria-label": zone },

@@ -4,6 +4,7 @@ import { byId, html } from "../dom.js";
 import { action, button, decimals, duration, plural, redraw, session, when } from "./shared.js";
 import { sendUnsent } from "./unsent.js";
 
+const INSTALL = 'pip install ".[train]"';
 const form = byId("adapt-tune-form");
 const bar = html("progress", { "aria-label": "Fine-tuning" });
 const stage = html("p");
@@ -29,11 +30,11 @@ function draw() {
 
 function note(state, checked, running) {
   if (!state.can_fine_tune)
-    return 'This server cannot fine-tune. To add that, run this in its crowdgauge folder: pip install ".[train]"';
+    return `This server cannot fine-tune. To add that, run this in its folder: ${INSTALL}`;
   if (running) return "Watching goes on meanwhile. You can close this page.";
   if (checked < state.fewest_checked)
     return `Check at least ${state.fewest_checked} frames first. ${checked} so far.`;
-  return "The latest of the checked frames are held out, to test the result. 1,000 steps take some minutes.";
+  return "The latest checked frames are held out, to test the result. It takes some minutes.";
 }
 
 function drawProgress({ steps, progress: { stage: name, step, seconds_left: left } }) {
@@ -95,7 +96,7 @@ function outcome(run) {
   const errors = (name, old, now) => row(name, decimals(old.mae), decimals(now.mae));
   const heads = ["Mean error, in people", "Before", "After"];
   const verdict = !isImproved
-    ? "The error did not fall, so this model cannot be put in force. Check more frames, or give it more steps."
+    ? "The error did not fall, so it cannot be put in force. Try more frames, or more steps."
     : after.verdict === "better"
       ? "The error fell by more than chance."
       : "The error fell, but that may be chance. More checked frames would tell.";

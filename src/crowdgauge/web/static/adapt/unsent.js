@@ -47,8 +47,8 @@ async function sendAll() {
 function report(error) {
   isRefused = Boolean(error?.status);
   notice.hidden = !error;
-  if (error)
-    notice.firstElementChild.textContent = `Your dots are kept in this browser, but are not saved on the server yet. ${error.message}`;
+  const text = "Your dots are kept in this browser, but are not saved on the server yet.";
+  if (error) notice.firstElementChild.textContent = `${text} ${error.message}`;
 }
 
 notice.querySelector("button").onclick = action(sendUnsent);
