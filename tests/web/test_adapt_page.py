@@ -203,7 +203,7 @@ def test_a_fine_tune_outlives_a_stop_a_crash_and_a_reload_and_is_put_in_force(
             lambda: gate.client.post(f"adapting/{NAME}/frames", json={"frames": 16}).is_success
         )
         gate.gather(17)
-        gate.check(gate.frames()[:16], lambda dots: dots[::2])
+        gate.check(gate.frames()[:16], lambda dots: dots[::4])
         page.get_by_label("steps").fill("6")
         press(page, "Fine-tune")
         press(page, "Stop")

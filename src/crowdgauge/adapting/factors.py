@@ -30,7 +30,7 @@ class Finding:
 
 def find_factor(scores: Sequence[ZoneScore]) -> Finding:
     """`scores` are one zone's, in time order."""
-    counts = np.array([score.count for score in scores])
+    counts = np.array([score.count for score in scores], float)
     truths = np.array([score.true_count for score in scores], float)
     mae = float(np.abs(counts - truths).mean()) if scores else None
     facts = int(truths.sum()), float(counts.max(initial=0)), mae
