@@ -18,6 +18,7 @@ from crowdgauge.scene.measures import MEASURES
 from crowdgauge.version import __version__
 from crowdgauge.watching.sinks.history import HistoryError
 from crowdgauge.watching.site import Site
+from crowdgauge.web.adapt_routes import adapt_routes
 from crowdgauge.web.camera_routes import camera_routes
 from crowdgauge.web.count_routes import count_routes
 from crowdgauge.web.counters import Counters
@@ -44,6 +45,7 @@ def create_app(counters: Counters, site: Site, access: Access) -> FastAPI:
     app.include_router(count_routes(counters))
     app.include_router(camera_routes(site))
     app.include_router(history_routes(site))
+    app.include_router(adapt_routes(site))
 
     @app.get("/health")
     async def health() -> ServiceHealth:

@@ -4,7 +4,7 @@ import { byId, html, show, toast } from "./dom.js";
 import { watchCameras } from "./live/live.js";
 import { openScenePhoto } from "./scene/scene.js";
 
-const PAGES = ["count", "scene", "live"];
+const PAGES = [...document.querySelectorAll("header nav a")].map((link) => link.hash.slice(1));
 const currentPage = () => PAGES.find((page) => location.hash === `#${page}`) ?? PAGES[0];
 
 function showPage() {
