@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from crowdgauge.cli.terminal import need_extra
 from crowdgauge.reporting.row_formats import Format
 
 if TYPE_CHECKING:
@@ -65,6 +66,55 @@ WebhookOption = Annotated[
     str | None,
     typer.Option(envvar="CROWDGAUGE_WEBHOOK", help="Post alerts and camera faults to this URL."),
 ]
+NotifyOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        envvar="CROWDGAUGE_NOTIFY",
+        metavar="URL",
+        help="Tell people: a Slack, Discord or Teams webhook, or any Apprise address. Repeatable.",
+    ),
+]
+NotifyPictureOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        envvar="CROWDGAUGE_NOTIFY_WITH_PICTURE",
+        metavar="URL",
+        help="Like --notify, and this address also gets the camera's picture with each alert.",
+    ),
+]
+RemindOption = Annotated[
+    float, number("Minutes between reminders of a limit that stands. 0 sends none.", 0)
+]
+MqttOption = Annotated[
+    str | None,
+    typer.Option(
+        envvar="CROWDGAUGE_MQTT",
+        metavar="URL",
+        help="Publish figures and alerts to this broker: mqtt://user:password@host.",
+    ),
+]
+
+
+def receivers_for(
+    webhook: str | None,
+    notify: list[str] | None,
+    notify_with_picture: list[str] | None,
+    remind_every: float,
+    mqtt: str | None,
+) -> "list[Receiver]":
+    """Checks the addresses, and connects to none of them."""
+    receivers = webhook_receivers(webhook)
+    if notify or notify_with_picture:
+        need_extra("notify", "apprise")
+        from crowdgauge.watching.sinks.notify import notifiers
+
+        receivers += notifiers(notify or (), notify_with_picture or (), 60 * remind_every)
+    if mqtt:
+        need_extra("mqtt", "paho")
+        from crowdgauge.watching.sinks.mqtt.publisher import Mqtt
+
+        receivers.append(Mqtt(mqtt))
+    return receivers
 
 
 def webhook_receivers(url: str | None) -> "list[Receiver]":

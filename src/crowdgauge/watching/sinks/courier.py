@@ -5,9 +5,10 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from crowdgauge.watching.sinks.messages import Message
+from crowdgauge.watching.observation import AlertKey, Observation
+from crowdgauge.watching.sinks.messages import Message, Told
 
 MOST_WAITING = 10_000
 _RETRY_S = (0.5, 30.0)
@@ -22,6 +23,10 @@ class DeliveryError(Exception):
         super().__init__(cause)
         self.is_refusal = is_refusal
 
+    @classmethod
+    def of_status(cls, status: int) -> "DeliveryError":
+        return cls(f"status {status}", status < 500 and status not in (408, 429))
+
 
 class Receiver(Protocol):
     name: str
@@ -34,6 +39,24 @@ class Receiver(Protocol):
         """May get a message again after a crash. Raises `DeliveryError`."""
 
 
+@runtime_checkable
+class Follower(Protocol):
+    """A receiver that also takes every observation. Only `close` may wait."""
+
+    def follow(self, seen: Observation) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Selective(Protocol):
+    """A receiver with its own idea of what is news. Compare `messages.news`."""
+
+    def news(
+        self, seen: Observation, told: Told, wants_reminder: Callable[[AlertKey], bool]
+    ) -> tuple[list[Message], Told]: ...
+
+
 class Courier:
     """Callers hold `changed`, and so does the courier when it calls `forget`."""
 
@@ -44,12 +67,17 @@ class Courier:
         self.waiting: deque[Message] = deque()
         self.set_aside: dict[object, Message] = {}
         """Refused, by subject. They are tried again now and then, and hold nothing else up."""
+        self.fault: str | None = None
+        """Why the last try failed."""
         self._aside_due_s = 0.0
         self._is_closed = False
         threading.Thread(target=self._keep_delivering, name=receiver.name, daemon=True).start()
 
     def __len__(self) -> int:
         return len(self.waiting) + len(self.set_aside)
+
+    def holds(self, subject: object) -> bool:
+        return subject in self.set_aside or any(one.subject == subject for one in self.waiting)
 
     def add(self, message: Message) -> None:
         if overtaken := self.set_aside.pop(message.subject, None):
@@ -103,7 +131,7 @@ class Courier:
                 self.receiver.deliver(message)
             except DeliveryError as error:
                 refusals += error.is_refusal
-                name = self.receiver.name
+                name, self.fault = self.receiver.name, str(error)
                 _log.warning(
                     "The %s failed (%s); %d message(s) undelivered", name, error, len(self)
                 )
@@ -113,5 +141,6 @@ class Courier:
                     self._changed.wait_for(lambda: self._is_closed, wait_s)
                 wait_s = min(2 * wait_s, _RETRY_S[1])
             else:
+                self.fault = None
                 return True
         return False

@@ -3,8 +3,11 @@
 import uuid
 from dataclasses import dataclass, field, replace
 
-from crowdgauge.scene.measures import Level
+from crowdgauge.reporting.rows import Row
+from crowdgauge.scene.measures import COUNT, Level
 from crowdgauge.watching.observation import FALLEN_BEHIND, Alert, Observation, Status, utc_text
+
+REMOVED = "the camera was removed"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,26 @@ class Message:
     standing_level: Level | None = None
     """The highest level that stands in the alert's zone after it."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    low: float | None = None
+    high: float | None = None
+    """The range around the alert's value, where its measure has one."""
+    is_reminder: bool = False
+
+    @property
+    def row(self) -> Row:
+        """What programs get."""
+        about: Row = {"type": "status", "error": self.error}
+        if self.alert:
+            about = {"type": "alert", **self.alert.row, "standing_level": self.standing_level}
+        return {
+            "id": self.id,
+            **about,
+            "source": self.source,
+            "time_s": self.time_s,
+            "utc": self.utc,
+            "status": self.camera.status,
+            "unseen_zones": self.camera.unseen_zones,
+        }
 
     @property
     def subject(self) -> object:
@@ -55,15 +78,37 @@ def news(seen: Observation, told: Told, address: str) -> tuple[list[Message], To
         *(a for k, a in raised.items() if k not in spoken_for and (is_new or k not in held)),
         *seen.alerts,
     ]
-    camera = CameraState(seen.status, tuple(seen.unseen_zones))
-    utc = utc_text(seen.utc) if seen.utc else None
-    context = seen.source, round(seen.time_s, 4), utc
-    levels = seen.standing.levels
-    messages = [Message(*context, camera, seen.error, a, levels.get(a.zone)) for a in alerts]
-    change = Message(*context, camera, seen.error)
-    if seen.is_behind:  # it is stale between its turns, which is one piece of news, not two a turn
-        change = replace(change, camera=CameraState("no_signal"), error=FALLEN_BEHIND)
+    messages, change = [alert_message(seen, alert) for alert in alerts], status_message(seen)
     if change.camera != told.camera or (is_new and change.camera != CameraState()):
         messages.insert(0, change)
     still_held = (alert for key, alert in held.items() if key in unsure)
     return messages, Told(address, change.camera, (*raised.values(), *still_held))
+
+
+def status_message(seen: Observation) -> Message:
+    if seen.is_behind:  # it is stale between its turns, which is one piece of news, not two a turn
+        return replace(_bare(seen), camera=CameraState("no_signal"), error=FALLEN_BEHIND)
+    return _bare(seen)
+
+
+def alert_message(seen: Observation, alert: Alert) -> Message:
+    message = replace(_bare(seen), alert=alert, standing_level=seen.standing.levels.get(alert.zone))
+    prefix = "" if alert.measure == COUNT.key else f"{alert.measure}_"
+    now, low, high = (
+        zone_figure(seen, alert.zone, key)
+        for key in (alert.measure, f"{prefix}low", f"{prefix}high")
+    )
+    if not now or low is None or high is None:
+        return message
+    # The alert's value is smoothed, and the range is this frame's.
+    return replace(message, low=low * alert.value / now, high=high * alert.value / now)
+
+
+def zone_figure(seen: Observation, zone: str, key: str) -> float | None:
+    return next((getattr(one, key, None) for one in seen.zones if one.name == zone), None)
+
+
+def _bare(seen: Observation) -> Message:
+    camera = CameraState(seen.status, tuple(seen.unseen_zones))
+    utc = utc_text(seen.utc) if seen.utc else None
+    return Message(seen.source, round(seen.time_s, 4), utc, camera, seen.error)

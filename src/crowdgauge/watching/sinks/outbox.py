@@ -8,7 +8,7 @@ import hashlib
 import json
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,10 +18,10 @@ from pydantic import TypeAdapter
 from crowdgauge.errors import CrowdgaugeError
 from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.alerts import possible_alerts
-from crowdgauge.watching.observation import Alert, AlertState, Observation
-from crowdgauge.watching.sinks.courier import Courier, Receiver
+from crowdgauge.watching.observation import Alert, AlertKey, AlertState, Observation
+from crowdgauge.watching.sinks.courier import Courier, Follower, Receiver, Selective
 from crowdgauge.watching.sinks.ledger import Ledger
-from crowdgauge.watching.sinks.messages import Message, Told, news
+from crowdgauge.watching.sinks.messages import REMOVED, Message, Told, news
 
 _log = logging.getLogger(__name__)
 
@@ -53,9 +53,16 @@ def outbox_path(folder: Path, source: str) -> Path:
 
 
 class Outbox:
-    def __init__(self, path: Path, receivers: Sequence[Receiver], last_chance_s: float = 5) -> None:
+    def __init__(
+        self,
+        path: Path,
+        receivers: Sequence[Receiver],
+        last_chance_s: float = 5,
+        is_acknowledged: Callable[[str, AlertKey], bool] = lambda source, key: False,
+    ) -> None:
         """`close` waits up to `last_chance_s` for what is undelivered."""
-        self._last_chance_s = last_chance_s
+        self._last_chance_s, self._is_acknowledged = last_chance_s, is_acknowledged
+        self._followers = [one for one in receivers if isinstance(one, Follower)]
         self._changed = threading.Condition()
         self._ledger = Ledger(path)
         self._accounts: dict[str, _Account] = {}
@@ -76,6 +83,11 @@ class Outbox:
     def fault(self) -> str | None:
         return self._ledger.fault
 
+    @property
+    def failing(self) -> dict[str, str]:
+        """The receivers whose last try failed, and why."""
+        return {one.receiver.name: cause for one in self._couriers if (cause := one.fault)}
+
     def sources(self) -> set[str]:
         with self._changed:
             return set(self._accounts)
@@ -95,11 +107,13 @@ class Outbox:
 
     def add(self, observation: Observation) -> None:
         with self._changed:
+            for follower in self._followers:
+                follower.follow(observation)
             before = self._accounts.get(observation.source, _Account())
             told = dict(before.told)
             for courier in self._couriers:
-                name, address = courier.receiver.name, courier.receiver.address
-                messages, told[name] = news(observation, told.get(name, Told(address)), address)
+                name = courier.receiver.name
+                messages, told[name] = self._news(courier, observation, told.get(name))
                 for message in messages:
                     if message.alert or courier.receiver.takes_statuses:
                         record = {"receiver": name, "message": asdict(message)}
@@ -116,8 +130,8 @@ class Outbox:
             account = self._accounts.get(source, _Account())
             held = account.standing.raised + account.standing.unsure
             cleared = tuple(alert.as_removed() for alert in held)
-            now, cause = datetime.now(UTC), "the camera was removed"
-            self.add(Observation(source, 0, "no_signal", now, cause, alerts=cleared))
+            now = datetime.now(UTC)
+            self.add(Observation(source, 0, "no_signal", now, REMOVED, alerts=cleared))
 
     def close(self) -> None:
         with self._changed:
@@ -128,9 +142,25 @@ class Outbox:
                 courier.close()
             self._ledger.save()
             self._ledger.close()
+        for follower in self._followers:
+            follower.close()
         if self.undelivered:
             fate = "are lost" if self.fault else "will be sent at the next start"
             _log.warning("%d message(s) were not delivered, and %s", self.undelivered, fate)
+
+    def _news(
+        self, courier: Courier, seen: Observation, told: Told | None
+    ) -> tuple[list[Message], Told]:
+        def wants_reminder(key: AlertKey) -> bool:
+            return not (
+                self._is_acknowledged(seen.source, key) or courier.holds((seen.source, key))
+            )
+
+        receiver = courier.receiver
+        told = told or Told(receiver.address)
+        if isinstance(receiver, Selective):
+            return receiver.news(seen, told, wants_reminder)
+        return news(seen, told, receiver.address)
 
     def _read_earlier(self) -> list[tuple[str, Message]]:
         waiting = []

@@ -9,7 +9,6 @@ from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
 
 from crowdgauge.errors import CrowdgaugeError
-from crowdgauge.reporting.rows import Row
 from crowdgauge.version import __version__
 from crowdgauge.watching.sinks.courier import DeliveryError
 from crowdgauge.watching.sinks.messages import Message
@@ -34,31 +33,15 @@ class Webhook:
         self.address = hashlib.sha256(self._url.encode(errors="replace")).hexdigest()[:12]
 
     def deliver(self, message: Message) -> None:
-        body = json.dumps(_body(message)).encode()
+        body = json.dumps(message.row).encode()
         try:
             request = urllib.request.Request(self._url, body, self._headers)
             self._opener.open(request, timeout=_TIMEOUT_S).close()
         except HTTPError as error:
-            is_refusal = error.code < 500 and error.code not in (408, 429)
-            raise DeliveryError(f"status {error.code}", is_refusal) from None
+            raise DeliveryError.of_status(error.code) from None
         except (OSError, ValueError, http.client.HTTPException) as error:
             # Only the kind of error: its text may hold the address, which is often a secret.
             raise DeliveryError(type(getattr(error, "reason", error)).__name__) from None
-
-
-def _body(message: Message) -> Row:
-    about: Row = {"type": "status", "error": message.error}
-    if message.alert:
-        about = {"type": "alert", **message.alert.row, "standing_level": message.standing_level}
-    return {
-        "id": message.id,
-        **about,
-        "source": message.source,
-        "time_s": message.time_s,
-        "utc": message.utc,
-        "status": message.camera.status,
-        "unseen_zones": message.camera.unseen_zones,
-    }
 
 
 def _split_credentials(url: str) -> tuple[str, dict[str, str]]:

@@ -1,0 +1,1 @@
+"""Publishing figures and alerts to an MQTT broker."""

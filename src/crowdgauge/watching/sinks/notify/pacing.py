@@ -1,0 +1,82 @@
+"""What is worth a person's attention. Programs get every change; a phone must not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from crowdgauge.watching.observation import AlertKey, Observation
+from crowdgauge.watching.sinks.messages import (
+    REMOVED,
+    CameraState,
+    Message,
+    Told,
+    alert_message,
+    news,
+    status_message,
+    zone_figure,
+)
+
+SETTLES_IN_S = 15.0
+
+
+@dataclass
+class Pacing:
+    """For one camera and one receiver, by the camera's own clock."""
+
+    remind_every_s: float
+    _time_s: float | None = None
+    _state: CameraState | None = None
+    _same_for_s: float = 0
+    _trouble_s: float = 0
+    """Rises in trouble and falls outside it, so a camera that is mostly down counts as down."""
+    _quiet_s: dict[AlertKey, float] = field(default_factory=dict)
+
+    def news(
+        self, seen: Observation, told: Told, wants_reminder: Callable[[AlertKey], bool]
+    ) -> tuple[list[Message], Told]:
+        step_s = 0 if self._time_s is None else max(0, seen.time_s - self._time_s)
+        self._time_s = seen.time_s
+        messages, after = news(seen, told, told.address)
+        if not self._has_settled(seen, told, step_s):
+            messages = [message for message in messages if message.alert]
+            after = replace(after, camera=told.camera)
+        limits = {_change(m) for m in messages if m.alert and m.alert.level == "limit"}
+        messages = [
+            m
+            for m in messages
+            if not (m.alert and m.alert.level == "warning" and _change(m) in limits)
+        ]
+        return messages + self._reminders(seen, step_s, wants_reminder), after
+
+    def _has_settled(self, seen: Observation, told: Told, step_s: float) -> bool:
+        state, well = status_message(seen).camera, CameraState()
+        if self._state is None and told.camera != well:
+            self._trouble_s = SETTLES_IN_S
+        self._same_for_s = self._same_for_s + step_s if state == self._state else 0
+        if self._state is not None:  # the time since the last frame was spent in its state
+            self._trouble_s += -step_s if self._state == well else step_s
+        self._state, self._trouble_s = state, min(max(self._trouble_s, 0), SETTLES_IN_S)
+        if seen.error == REMOVED or self._same_for_s >= SETTLES_IN_S:
+            return True
+        if state == well:
+            return self._trouble_s == 0
+        return self._trouble_s == SETTLES_IN_S and told.camera == well
+
+    def _reminders(
+        self, seen: Observation, step_s: float, wants_reminder: Callable[[AlertKey], bool]
+    ) -> list[Message]:
+        limits = [alert for alert in seen.standing.raised if alert.level == "limit"]
+        self._quiet_s = {a.key: self._quiet_s.get(a.key, -step_s) + step_s for a in limits}
+        reminders = []
+        for alert in limits:
+            if 0 < self.remind_every_s <= self._quiet_s[alert.key]:
+                self._quiet_s[alert.key] = 0
+                if wants_reminder(alert.key):
+                    now = zone_figure(seen, alert.zone, alert.measure)
+                    latest = alert if now is None else replace(alert, value=now)
+                    reminders.append(replace(alert_message(seen, latest), is_reminder=True))
+        return reminders
+
+
+def _change(message: Message) -> object:
+    """A warning that changes along with its limit needs no message of its own."""
+    return message.alert and (message.alert.zone, message.alert.measure, message.alert.event)
