@@ -32,6 +32,8 @@ class Message:
     high: float | None = None
     """The range around the alert's value, where its measure has one."""
     is_reminder: bool = False
+    is_group: bool = False
+    is_live: bool = True
 
     @property
     def row(self) -> Row:
@@ -104,11 +106,15 @@ def alert_message(seen: Observation, alert: Alert) -> Message:
     return replace(message, low=low * alert.value / now, high=high * alert.value / now)
 
 
-def zone_figure(seen: Observation, zone: str, key: str) -> float | None:
-    return next((getattr(one, key, None) for one in seen.zones if one.name == zone), None)
+def zone_figure(seen: Observation, name: str, key: str) -> float | None:
+    """A zone's or a line's."""
+    places = (*seen.zones, *seen.lines)
+    return next((getattr(one, key, None) for one in places if one.name == name), None)
 
 
 def _bare(seen: Observation) -> Message:
     camera = CameraState(seen.status, tuple(seen.unseen_zones))
     utc = utc_text(seen.utc) if seen.utc else None
-    return Message(seen.source, round(seen.time_s, 4), utc, camera, seen.error)
+    time_s, is_live = round(seen.time_s, 4), seen.clock_s is not None or seen.rgb is None
+    context = seen.source, time_s, utc, camera, seen.error
+    return Message(*context, is_group=getattr(seen, "is_group", False), is_live=is_live)

@@ -31,6 +31,7 @@ class Connection:
         self._changed = threading.Condition()
         self._wanted: Mapping[str, str] | None = None
         self._unsent_figures: Mapping[str, str] = {}
+        self._refusals: dict[int, DeliveryError] = {}
         self._is_up = self._is_closed = False
         self._fault: str | None = None
         self.used_at_s = time.monotonic()
@@ -45,6 +46,7 @@ class Connection:
         client.on_connect = lambda client, _, flags, reason, more: self._connected(reason)
         client.on_disconnect = lambda client, _, flags, reason, more: self._lost(str(reason))
         client.on_connect_fail = lambda client, _: self._lost(_why_not_connected())
+        client.on_publish = lambda client, _, mid, reason, more: self._answered(mid, reason)
         client.on_message = lambda client, _, message: self._found(message)
         client.connect_async(broker.host, broker.port, _KEEP_ALIVE_S)
         client.loop_start()
@@ -63,11 +65,8 @@ class Connection:
             self._changed.wait_for(lambda: self._is_up or self._fault, _ANSWER_S)
             if not self._is_up:
                 raise DeliveryError(self._fault or "no connection")
-        answer = self._publish_and_wait(topic, payload)
-        if answer is None:
-            raise DeliveryError("no answer")
-        if answer.is_failure:
-            raise DeliveryError(str(answer), is_refusal=True)
+        if error := self._publish_and_wait(topic, payload):
+            raise error
 
     def close(self, wait_s: float) -> None:
         with self._changed:
@@ -80,15 +79,18 @@ class Connection:
 
     def _publish_and_wait(
         self, topic: str, payload: str, retain: bool = False, wait_s: float = _ANSWER_S
-    ) -> ReasonCode | None:
-        # Paho holds a lock of its own while it reports an answer, so this must not take ours.
-        answers: dict[int, ReasonCode] = {}
-        self._client.on_publish = lambda client, _, mid, why, more: answers.update({mid: why})
+    ) -> DeliveryError | None:
         sent = self._client.publish(topic, payload, qos=1, retain=retain)
         with suppress(RuntimeError, ValueError):
             sent.wait_for_publish(wait_s)
-        self._client.on_publish = None
-        return answers.get(sent.mid)
+            if sent.is_published():
+                return self._refusals.pop(sent.mid, None)
+        return DeliveryError("no answer")
+
+    def _answered(self, message_id: int, reason: ReasonCode) -> None:
+        """Paho holds a lock of its own here, so this must not take ours."""
+        if reason.is_failure:
+            self._refusals[message_id] = DeliveryError(str(reason), is_refusal=True)
 
     def _bring_up_to_date(self, held: Mapping[str, str] | None) -> None:
         """`held` is None where the broker may hold anything."""

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from urllib.parse import quote
 
 from crowdgauge.reporting.rows import Row
-from crowdgauge.scene.figures import ZoneFigures
-from crowdgauge.scene.measures import COUNT, MEASURES
+from crowdgauge.scene.figures import WatchedZone
+from crowdgauge.scene.measures import COUNT, LINE_MEASURES, MEASURES, SECONDS_TO_LIMIT
 from crowdgauge.version import __version__
 from crowdgauge.watching.alerts import possible_alerts
 from crowdgauge.watching.observation import Observation
@@ -33,7 +33,7 @@ class Topics:
     @property
     def to_listen_to(self) -> list[str]:
         """Every topic that may be retained."""
-        own = [f"{self._root}/status", f"{self._root}/zones/+/alert"]
+        own = [f"{self._root}/status", f"{self._root}/alerts/+"]
         return own + ([f"{self._discovery}/+/config"] if self._discovery else [])
 
     def figures(self, seen: Observation) -> dict[str, str]:
@@ -41,18 +41,21 @@ class Topics:
         row = dict.fromkeys(("count", "low", "high")) | seen.row
         row.pop("points", None)
         when = {key: row.get(key) for key in ("status", "time_s", "utc")}
-        zones = {name: asdict(ZoneFigures(name)) for name in _zone_names(seen)}
+        zones = {name: asdict(WatchedZone(name)) for name in _zone_names(seen)}
         zones |= {zone["name"]: zone for zone in row.get("zones", ())}
         rows = {f"{self._root}/state": row}
         rows |= {self._zone(name): zone | when for name, zone in zones.items()}
+        rows |= {self._line(line["name"]): line | when for line in row.get("lines", ())}
         return {topic: json.dumps(content) for topic, content in rows.items()}
 
     def retained(self, seen: Observation) -> dict[str, str]:
         levels = seen.standing.levels
         unsure = {alert.zone for alert in seen.standing.unsure}
-        clear = {z.name for z in seen.zones if seen.status == "ok" and z.count is not None} - unsure
+        in_sight = {zone.name for zone in seen.zones if zone.count is not None}
+        in_sight |= {line.name for line in seen.lines if not line.is_blind}
+        clear = in_sight - unsure if seen.status == "ok" else set()
         states = {
-            f"{self._zone(zone)}/alert": levels.get(zone, "clear" if zone in clear else "unknown")
+            self._alert(zone): levels.get(zone, "clear" if zone in clear else "unknown")
             for zone in _zones_with_alerts(seen)
         }
         states |= {f"{self._root}/status": seen.status, self.availability: "online"}
@@ -61,20 +64,43 @@ class Topics:
     def _zone(self, name: str) -> str:
         return f"{self._root}/zones/{level(name)}"
 
+    def _line(self, name: str) -> str:
+        return f"{self._root}/lines/{level(name)}"
+
+    def _alert(self, name: str) -> str:
+        return f"{self._root}/alerts/{level(name)}"
+
     def _configurations(self, seen: Observation) -> Iterator[tuple[str, str]]:
         """Home Assistant's. Names go into no template and no id."""
         yield self._sensor("Status", f"{self._root}/status")
-        yield self._sensor("People", f"{self._root}/state", COUNT.key, COUNT.unit)
+        is_group = getattr(seen, "is_group", False)
+        if not is_group:
+            yield self._sensor("People", f"{self._root}/state", COUNT.key, COUNT.unit)
         for zone in _zone_names(seen):
-            for measure in MEASURES.values():
-                if measure is COUNT or _can_measure(seen, zone, measure.needs):
-                    name, topic = f"{zone} {measure.name}", self._zone(zone)
+            for measure in (*MEASURES.values(), SECONDS_TO_LIMIT):
+                if _can_measure(seen, zone, measure.needs) and not (
+                    is_group and measure.needs_video
+                ):
+                    label = measure.name + " (not validated)" * (measure.key == "pressure")
+                    name, topic = f"{zone} {label}", self._zone(zone)
                     yield self._sensor(name, topic, measure.key, measure.unit, measure.decimals)
+        for line in seen.lines:
+            topic = self._line(line.name)
+            for way in ("in", "out"):
+                yield self._sensor(f"{line.name} {way}", topic, way, COUNT.unit, is_total=True)
+            for rate in LINE_MEASURES.values():
+                yield self._sensor(f"{line.name} {rate.name}", topic, rate.key, rate.unit)
         for zone in _zones_with_alerts(seen):
-            yield self._sensor(f"{zone} alert", f"{self._zone(zone)}/alert")
+            yield self._sensor(f"{zone} alert", self._alert(zone))
 
     def _sensor(
-        self, name: str, topic: str, key: str = "", unit: str = "", decimals: int = 0
+        self,
+        name: str,
+        topic: str,
+        key: str = "",
+        unit: str = "",
+        decimals: int = 0,
+        is_total: bool = False,
     ) -> tuple[str, str]:
         identity = _short_hash(f"{topic}#{key}")
         sensor: Row = {
@@ -89,19 +115,17 @@ class Topics:
             sensor |= {
                 "value_template": f"{{{{ value_json['{key}'] }}}}",
                 "unit_of_measurement": unit,
-                "state_class": "measurement",
+                "state_class": "total_increasing" if is_total else "measurement",
                 "suggested_display_precision": decimals,
             }
         return f"{self._discovery}/{identity}/config", json.dumps(sensor)
 
 
 def _zone_names(seen: Observation) -> tuple[str, ...]:
-    return tuple(seen.scene.zone_names if seen.scene else (zone.name for zone in seen.zones))
+    return tuple(seen.scene.zone_names) if seen.scene else ()
 
 
 def _zones_with_alerts(seen: Observation) -> list[str]:
-    if seen.scene is None:
-        return list(dict.fromkeys((*_zone_names(seen), *seen.standing.levels)))
     return list(dict.fromkeys(alert.zone for alert in possible_alerts(seen.scene)))
 
 

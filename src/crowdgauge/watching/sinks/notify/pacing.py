@@ -36,7 +36,8 @@ class Pacing:
         step_s = 0 if self._time_s is None else max(0, seen.time_s - self._time_s)
         self._time_s = seen.time_s
         messages, after = news(seen, told, told.address)
-        if not self._has_settled(seen, told, step_s):
+        # A group's faults are its cameras', which speak for themselves.
+        if status_message(seen).is_group or not self._has_settled(seen, told, step_s):
             messages = [message for message in messages if message.alert]
             after = replace(after, camera=told.camera)
         limits = {_change(m) for m in messages if m.alert and m.alert.level == "limit"}
@@ -72,8 +73,12 @@ class Pacing:
                 self._quiet_s[alert.key] = 0
                 if wants_reminder(alert.key):
                     now = zone_figure(seen, alert.zone, alert.measure)
-                    latest = alert if now is None else replace(alert, value=now)
-                    reminders.append(replace(alert_message(seen, latest), is_reminder=True))
+                    if now is None:
+                        unseen = CameraState(seen.status, (alert.zone,))
+                        message = replace(alert_message(seen, alert), camera=unseen)
+                    else:
+                        message = alert_message(seen, replace(alert, value=now))
+                    reminders.append(replace(message, is_reminder=True))
         return reminders
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from crowdgauge.scene.measures import MEASURES
+from crowdgauge.scene.measures import ALERT_MEASURES
 from crowdgauge.watching.observation import Alert
 from crowdgauge.watching.sinks.messages import REMOVED, Message
 
@@ -18,6 +18,16 @@ _MARKUP = re.compile(
     r"[@<>\[\]{}*~`|\\]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)|&(?=#?\w+;)|(?<=www)\.", re.I
 )
 _TO_FULL_WIDTH = 0xFEE0
+_SPELT_OUT = {
+    "per_m2": "{} people/m²",
+    "peak_per_m2": "{} people/m² at the densest spot",
+    "speed_m_s": "people moving at {} m/s",
+    "stopped_per_m2": "{} people/m² at a standstill",
+    "counterflow_pct": "{}% of people walking against the flow",
+    "in_per_min": "{} people a minute going in",
+    "out_per_min": "{} people a minute going out",
+}
+_CLEARED = {"warning": "Crowd warning cleared", "limit": "Crowd limit cleared"}
 _FAULTS = {
     "no_signal": "has no signal",
     "no_picture": "has no usable picture",
@@ -45,7 +55,7 @@ def words_for(message: Message) -> Words:
         moment = datetime.fromisoformat(message.utc)
         when, delay = _clock(moment), datetime.now(UTC) - moment
         late = f" This message is {delay // timedelta(minutes=1):,} minutes late."
-        late *= delay >= _LATE_AFTER
+        late *= message.is_live and delay >= _LATE_AFTER
     words = _of_alert(message, message.alert, when) if message.alert else _of_camera(message, when)
     return Words(words.title, words.body + late, words.urgency)
 
@@ -61,49 +71,60 @@ def as_text(text: str) -> str:
 
 def _of_alert(message: Message, alert: Alert, when: str) -> Words:
     place = f"{_name(alert.zone)} on camera {_name(message.source)}"
-    level = "limit" if alert.level == "limit" else "warning level"
-    figure = _figure(message, alert)
-    threshold = f"The {level} is {alert.threshold:,g}."
+    place = f"The total for {_name(message.source)}" if message.is_group else place
+    is_early = alert.cause != "threshold"
+    level = "limit" if alert.level == "limit" or is_early else "warning level"
+    figure, threshold = _figure(message, alert), f"The {level} is {alert.threshold:,g}."
     if alert.reason == "removed":
         body = (
-            f"The {alert.level} alert for {place} was withdrawn at {when}, because it is no longer "
-            "being watched for. This says nothing about the crowd."
+            f"{place} is no longer watched for this {alert.level}, as of {when}, so its alert is "
+            "withdrawn. This says nothing about the crowd."
         )
         return Words("Crowd alert withdrawn", body, "info")
     if alert.event == "cleared":
-        body = f"{place} was back under its {level} at {when}: {figure}. {threshold}"
+        state = "no longer near its limit" if is_early else f"back under its {level}"
+        body, title = f"{place} was {state} at {when}: {figure}. {threshold}", _CLEARED[alert.level]
         if message.standing_level:
-            body += f" A {message.standing_level} alert still stands there."
-            return Words(f"Crowd {alert.level} cleared", body, "warning")
-        return Words(f"Crowd {alert.level} cleared", body, "success")
-    is_clear = message.camera.status == "ok" and alert.zone not in message.camera.unseen_zones
-    doubt = "" if is_clear else " The camera cannot see it properly, so there may be more."
+            standing = f"A {message.standing_level} alert still stands there."
+            return Words(title, f"{body} {standing}", "warning")
+        return Words(title, body, "success")
+    is_unseen = alert.zone in message.camera.unseen_zones
+    is_whole = message.camera.status == "ok" and not is_unseen
+    doubt = "" if is_whole else " Not all of it can be seen, so there may be more."
+    facts = f"{figure}. {threshold}{doubt}"
     if message.is_reminder:
-        now = f"Now: {figure}." if is_clear else "It cannot be seen now: send someone to look."
-        body = f"The limit alert for {place} still stood at {when}. {now} {threshold}"
+        now = f"It cannot be seen: send someone to look. {threshold}" if is_unseen else facts
+        body = f"{place} still had a limit alert at {when}{'.' if is_unseen else ':'} {now}"
         return Words("Reminder: crowd LIMIT", body, "failure")
-    body = f"{place} reached its {level} at {when}: {figure}. {threshold}{doubt}"
+    if alert.cause == "near_limit":
+        body = f"{place} may have reached its limit at {when}, allowing for counting error: {facts}"
+        return Words("Crowd warning: close to the limit", body, "warning")
+    if alert.cause == "rising":
+        soon = f"in about {max(10, round(alert.seconds_to_limit or 0, -1)):.0f} seconds"
+        body = f"{place} was filling at {when}, and may reach its limit {soon}: {facts}"
+        return Words("Crowd warning: filling", body, "warning")
+    body = f"{place} reached its {level} at {when}: {facts}"
     if alert.level == "limit":
         return Words("Crowd LIMIT reached", body, "failure")
     return Words("Crowd warning", body, "warning")
 
 
 def _figure(message: Message, alert: Alert) -> str:
-    measure = MEASURES[alert.measure]
+    measure = ALERT_MEASURES[alert.measure]
 
     def number(value: float) -> str:
         return f"{value:,.{measure.decimals}f}"
 
-    unit = measure.unit.replace("peak/m²", "people/m² at the densest spot")
+    text = _SPELT_OUT.get(measure.key, measure.shown_as).format(number(alert.value))
     if message.low is None or message.high is None:
-        return f"{number(alert.value)} {unit}"
-    return f"{number(alert.value)} {unit} (likely {number(message.low)} to {number(message.high)})"
+        return text
+    return f"{text} (likely {number(message.low)} to {number(message.high)})"
 
 
 def _of_camera(message: Message, when: str) -> Words:
     camera, state = f"Camera {_name(message.source)}", message.camera
     if message.error == REMOVED:
-        return Words("Camera removed", f"{camera} was removed at {when}.", "info")
+        return Words("No longer watched", f"{_name(message.source)} was removed at {when}.", "info")
     if state.status == "ok" and not state.unseen_zones:
         return Words("Camera working again", f"{camera} could see again at {when}.", "success")
     fault = _FAULTS.get(state.status) or f"cannot see {_names(state.unseen_zones)}"
