@@ -82,16 +82,17 @@ class _ChatHandler(BaseHTTPRequestHandler):
         return 200, b"ok", text.replace("&amp;", "&")
 
     def discord(self, path):
-        """Wants content of at most 2,000 characters, or a file."""
+        """Wants a file, or an embed within its limits whose links are well formed."""
         assert (path, self.query["thread_id"]) == (f"/api/webhooks/123/{SECRET}", "7")
         if "multipart" in self.headers["Content-Type"]:
             head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
             parts = BytesParser().parsebytes(head + self.body).get_payload()
             self.server.pictures += [p.get_payload(decode=True) for p in parts if p.get_filename()]
             return 204, b"", None
-        content = json.loads(self.body)["content"]
-        assert 0 < len(content) <= 2000
-        return 204, b"", content.replace("\r", "")
+        (embed,) = json.loads(self.body)["embeds"]
+        assert (len(embed["title"]) <= 256, len(embed["description"]) <= 4096) == (True, True)
+        assert embed["author"].get("url", "https://").startswith("https://")
+        return 204, b"", f"{embed['title']}\n{embed['description']}"
 
     def teams(self, path):
         """Wants a message of at most 28 KB that holds an Adaptive Card."""

@@ -9,6 +9,7 @@ import jinja2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from services import SECRET, Mosquitto
 
 from crowdgauge import CrowdgaugeError, Observation, load_scene
 from crowdgauge.scene.figures import LineFigures, WatchedZone
@@ -17,7 +18,6 @@ from crowdgauge.watching.sinks.mqtt.publisher import Mqtt
 from crowdgauge.watching.sinks.mqtt.topics import level
 from crowdgauge.watching.sinks.outbox import Outbox
 from helpers import wait_for, whole_frame_scene
-from services import SECRET, Mosquitto
 from streams import held_by
 
 ZONE, ROOT = "A/+#{{ 7*7 }}", "crowdgauge/North%2Fgate"
@@ -119,7 +119,7 @@ def test_a_secure_broker_needs_its_certificate_the_password_and_the_right_to_wri
     request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=broker"
     names = "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", pem
     subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
-    subprocess.run(["mosquitto_passwd", "-cb", users, "me", f"{SECRET}/@"], check=True)
+    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "me", f"{SECRET}/@"], check=True)
     rights.write_text("user me\ntopic site/#\n")
     settings = f"keyfile {key}", f"certfile {pem}", f"password_file {users}", f"acl_file {rights}"
     with Mosquitto(tmp_path, *settings) as broker:

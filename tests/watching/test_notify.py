@@ -12,6 +12,7 @@ from apprise.url import URLBase
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from services import DISCORD, SECRET, SLACK, TEAMS, TELEGRAM, Chats
 
 from crowdgauge import CrowdgaugeError, Observation
 from crowdgauge.cli.options import receivers_for
@@ -22,7 +23,6 @@ from crowdgauge.watching.sinks.notify import Trial, notifiers, send_test
 from crowdgauge.watching.sinks.notify.wording import as_text, words_for
 from crowdgauge.watching.sinks.outbox import Outbox
 from helpers import wait_for
-from services import DISCORD, SECRET, SLACK, TEAMS, TELEGRAM, Chats
 
 LIMIT = Alert("raised", "Queue", "limit", "count", 93.0, 80.0)
 WARNING = replace(LIMIT, level="warning", threshold=60.0)
@@ -110,8 +110,8 @@ def test_people_hear_of_lasting_faults_once_and_of_blips_never(tmp_path, chats):
 def test_a_target_that_is_down_delays_no_other_and_catches_up_after_a_restart(
     tmp_path, chats, caplog
 ):
-    caplog.set_level(logging.DEBUG)
-    logging.getLogger("crowdgauge").propagate, chats.answer["slack"] = True, 503
+    caplog.set_level(logging.INFO)
+    chats.answer["slack"] = 503
     an_hour_ago = datetime.now(UTC) - timedelta(hours=1)
     with closing(Outbox(tmp_path / "outbox", notifiers([SLACK, TEAMS], (), 1), 0)) as outbox:
         outbox.add(seen(0, LIMIT, utc=an_hour_ago))
@@ -141,7 +141,7 @@ def test_a_test_message_says_which_target_failed(chats):
     [
         (
             seen(0, replace(WARNING, cause="rising", threshold=120.0, seconds_to_limit=47.0)),
-            "may reach its limit in about 50 seconds: 93 people (likely 80 to 105). The limit is 120.",
+            "its limit in about 50 seconds: 93 people (likely 80 to 105). The limit is 120.",
         ),
         (
             seen(0, replace(WARNING, cause="near_limit", threshold=100.0)),

@@ -34,6 +34,7 @@ class Message:
     is_reminder: bool = False
     is_group: bool = False
     is_live: bool = True
+    """False for a recording's frame, whose `utc` may be long past without any delay."""
 
     @property
     def row(self) -> Row:
@@ -117,4 +118,4 @@ def _bare(seen: Observation) -> Message:
     utc = utc_text(seen.utc) if seen.utc else None
     time_s, is_live = round(seen.time_s, 4), seen.clock_s is not None or seen.rgb is None
     context = seen.source, time_s, utc, camera, seen.error
-    return Message(*context, is_group=getattr(seen, "is_group", False), is_live=is_live)
+    return Message(*context, is_group=seen.is_group, is_live=is_live)

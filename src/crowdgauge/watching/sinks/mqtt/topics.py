@@ -38,7 +38,7 @@ class Topics:
 
     def figures(self, seen: Observation) -> dict[str, str]:
         """Unknown figures are null, so that no reader keeps showing the last that was known."""
-        row = dict.fromkeys(("count", "low", "high")) | seen.row
+        row: Row = dict.fromkeys(("count", "low", "high")) | seen.row
         row.pop("points", None)
         when = {key: row.get(key) for key in ("status", "time_s", "utc")}
         zones = {name: asdict(WatchedZone(name)) for name in _zone_names(seen)}
@@ -73,13 +73,12 @@ class Topics:
     def _configurations(self, seen: Observation) -> Iterator[tuple[str, str]]:
         """Home Assistant's. Names go into no template and no id."""
         yield self._sensor("Status", f"{self._root}/status")
-        is_group = getattr(seen, "is_group", False)
-        if not is_group:
+        if not seen.is_group:
             yield self._sensor("People", f"{self._root}/state", COUNT.key, COUNT.unit)
         for zone in _zone_names(seen):
             for measure in (*MEASURES.values(), SECONDS_TO_LIMIT):
                 if _can_measure(seen, zone, measure.needs) and not (
-                    is_group and measure.needs_video
+                    seen.is_group and measure.needs_video
                 ):
                     label = measure.name + " (not validated)" * (measure.key == "pressure")
                     name, topic = f"{zone} {label}", self._zone(zone)

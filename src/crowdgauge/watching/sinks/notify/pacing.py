@@ -24,6 +24,7 @@ class Pacing:
 
     remind_every_s: float
     _time_s: float | None = None
+    _is_group: bool = False
     _state: CameraState | None = None
     _same_for_s: float = 0
     _trouble_s: float = 0
@@ -34,10 +35,11 @@ class Pacing:
         self, seen: Observation, told: Told, wants_reminder: Callable[[AlertKey], bool]
     ) -> tuple[list[Message], Told]:
         step_s = 0 if self._time_s is None else max(0, seen.time_s - self._time_s)
-        self._time_s = seen.time_s
+        self._time_s, self._is_group = seen.time_s, self._is_group or seen.is_group
+        seen = replace(seen, is_group=self._is_group)  # news of its removal does not say
         messages, after = news(seen, told, told.address)
         # A group's faults are its cameras', which speak for themselves.
-        if status_message(seen).is_group or not self._has_settled(seen, told, step_s):
+        if seen.is_group or not self._has_settled(seen, told, step_s):
             messages = [message for message in messages if message.alert]
             after = replace(after, camera=told.camera)
         limits = {_change(m) for m in messages if m.alert and m.alert.level == "limit"}

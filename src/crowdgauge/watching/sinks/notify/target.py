@@ -29,7 +29,6 @@ class Target:
         asset = AppriseAsset(
             app_id="crowdgauge",
             app_desc="crowdgauge",
-            app_url="",
             image_url_mask="",
             image_url_logo="",
             async_mode=False,
