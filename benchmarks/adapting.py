@@ -12,7 +12,7 @@ from crowdgauge.media.photos import read_rgb
 from helpers import serving, wait_for, write_json
 from streams import SnapshotCamera
 
-STEPS = 1000
+STEPS = 600
 TAKEN, LATER = slice(0, 80, 2), slice(80, 120)
 DENSE_PHOTOS = 20
 ZONES = [

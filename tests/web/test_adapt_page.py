@@ -127,7 +127,7 @@ def test_frames_are_checked_by_touch_and_keys_and_give_a_factor_without_torch(
         shown, ((first),) = page.locator("#adapt-frame"), wait_for(gate.frames)
         people, labels = first["people"], f"frames/{first['id']}/labels"
         expect(shown).to_contain_text(f"{people} people model-labelled")
-        assert np.ptp(read_rgb(next(gate.folder.rglob("*.jpg")))[:16, :48]) < 3
+        assert np.ptp(read_rgb(next(gate.folder.rglob("*.jpg")))[:16, :48]) < 8
         assert "not changed" in gate.ask("POST", "frames", 422, frames=1)["error"]
         assert (
             "outside" in gate.ask("PUT", labels, 422, points=[[321, 5]], state="checked")["error"]

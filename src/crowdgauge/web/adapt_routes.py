@@ -32,7 +32,7 @@ class FramesWanted(Schema):
 
 
 class FineTuneWanted(Schema):
-    steps: Steps = 1000
+    steps: Steps
 
 
 class RunChosen(Schema):
