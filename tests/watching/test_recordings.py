@@ -200,8 +200,6 @@ def test_a_camera_on_its_side_or_squeezed_is_put_right(tmp_path, crowd, counter)
         (("watch", "v.mp4", "--rotate", 45), "90, 180 or 270"),
         (("watch", "v.mp4", "--aspect", "wide"), "such as 16:9"),
         (("count", ".", "--model", "fast", "--model=accurate"), "only once"),
-        (("serve", "--history", "h.sqlite"), "--cameras"),
-        (("serve", "--webhook", "http://127.0.0.1:9/"), "--cameras"),
     ],
 )
 def test_an_option_that_cannot_be_honoured_is_refused(arguments, cause):

@@ -1,53 +1,186 @@
 """What the cameras have stored."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice
-from typing import Annotated, Literal
+from itertools import chain, islice
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic import BaseModel, Field, create_model
 
 from crowdgauge.reporting.row_formats import csv_line
 from crowdgauge.reporting.rows import Row
-from crowdgauge.watching.observation import utc_text
-from crowdgauge.watching.sinks.history_schema import COLUMNS, Table
-from crowdgauge.watching.site import Site, WatchedCamera
+from crowdgauge.scene.measures import ALERT_MEASURES, DERIVED, Level
+from crowdgauge.watching.history import spreadsheet
+from crowdgauge.watching.history.archive import Archive, Period
+from crowdgauge.watching.history.schema import COLUMNS, Table
+from crowdgauge.watching.history.series import Chart, chart
+from crowdgauge.watching.history.times import LATEST, SECOND, Clock, ms_of, time_zone
+from crowdgauge.watching.observation import Cause, Status, utc_text
+from crowdgauge.watching.sinks.history import HistoryError
+from crowdgauge.watching.site import Site
 from crowdgauge.web.parameters import refuse_surplus
 
 _MOST_JSON_RECORDS = 100_000
+_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+_Zone = Annotated[str | None, Field(description="Empty for the whole view")]
 
 
-def history_routes(site: Site | None) -> APIRouter:
-    router = APIRouter(prefix="/v1/cameras")
+class _Reading(BaseModel):
+    utc: datetime
+    camera: str
+    status: Status
+    zone: str | None = Field(description="Null for the whole view")
+    count: float | None
+    low: float | None
+    high: float | None
+    over: Level | None
 
-    def find(name: str) -> WatchedCamera:
-        if site and (camera := site.cameras.get(name)):
-            return camera
-        raise HTTPException(404, "there is no camera of that name")
 
-    @router.get("/{name:path}/{table}", response_model=list[Row])
-    def history(
-        camera: Annotated[WatchedCamera, Depends(find)],
-        table: Table,
-        request: Request,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        zone: Annotated[str | None, Query(description="Empty for the whole view")] = None,
-        limit: Annotated[int, Query(ge=1, le=_MOST_JSON_RECORDS)] = 1000,
-        kind: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
-    ) -> Response:
-        """Stored readings or alerts, oldest first: the latest `limit` as JSON, or all as CSV."""
-        assert site is not None
-        given = (name for name, _ in request.query_params.multi_items())
-        refuse_surplus(given, ("since", "until", "zone", "limit", "format"))
-        span = table, camera.entry.name, _utc(since) or "0", _utc(until) or "A", zone
-        if kind == "json":
-            return JSONResponse(list(site.history.read(*span, limit)))
-        attachment = {"Content-Disposition": f'attachment; filename="{table}.csv"'}
-        return StreamingResponse(_csv(table, site.history.read(*span)), 200, attachment, "text/csv")
+_DERIVED: dict[str, Any] = {m.key: (float | None, Field(description=m.unit)) for m in DERIVED}
+StoredReading = create_model("StoredReading", __base__=_Reading, **_DERIVED)
+
+
+@dataclass
+class StoredAlert:
+    utc: datetime
+    camera: str
+    event: Literal["raised", "cleared"]
+    zone: str
+    level: Level
+    measure: str
+    value: float
+    threshold: float
+    reason: Literal["figure", "removed"] | None
+    cause: Cause | None
+    seconds_to_limit: float | None
+
+
+class _Records(BaseModel):
+    since: datetime | None = None
+    until: datetime | None = None
+    zone: _Zone = None
+    limit: int = Field(default=1000, ge=1, le=_MOST_JSON_RECORDS)
+    format: Literal["json", "csv"] = "json"
+
+
+class _Span(BaseModel):
+    since: datetime | None = Field(default=None, description="By default, the first reading")
+    until: datetime | None = Field(default=None, description="By default, now")
+    last_s: float | None = Field(default=None, gt=0, le=1e9, description="In place of `since`")
+
+    def period(self, archive: Archive, camera: str) -> Period:
+        if self.since and self.last_s:
+            raise HTTPException(422, "give since or last_s, not both")
+        if self.since and self.until and _ms(self.since) >= _ms(self.until):
+            raise HTTPException(422, "the period must start before it ends")
+        now, extent = ms_of(datetime.now(UTC)), archive.extent(camera)
+        # What is yet to come is no gap.
+        until = min(_ms(self.until) if self.until else now, max(now, extent.until if extent else 0))
+        since = min(extent.since if extent else until, until - SECOND)
+        if self.since or self.last_s:
+            since = _ms(self.since) if self.since else until - round((self.last_s or 0) * SECOND)
+        return Period(camera, max(0, since), max(until, since + 1, 1))
+
+
+class _Series(_Span):
+    measure: str | None = Field(default=None, json_schema_extra={"enum": [*ALERT_MEASURES]})
+    zone: _Zone = None
+    points: int = Field(default=600, ge=1, le=5000, description="The most steps to give")
+
+
+class _Local(_Span):
+    time_zone: str | None = Field(default=None, description="By default, the server's")
+
+    def clock(self) -> Clock:
+        return Clock(time_zone(self.time_zone))
+
+
+class _Sheet(_Local):
+    decimal: Literal["point", "comma"] = "point"
+
+
+class _Figures(_Sheet):
+    step: spreadsheet.Step = "1min"
+
+
+def history_routes(site: Site) -> APIRouter:
+    router = APIRouter(prefix="/v1")
+
+    def check(request: Request, query: BaseModel, name: str | None = None) -> None:
+        given = (key for key, _ in request.query_params.multi_items())
+        refuse_surplus(given, [*type(query).model_fields])
+        if name is not None and name not in site.sources and name not in names():
+            raise HTTPException(404, "there is no camera of that name")
+
+    @router.get("/history")
+    def names() -> list[str]:
+        """The cameras and groups, and then those that were removed but have a history."""
+        try:
+            with site.history.archive() as archive:
+                return list(dict.fromkeys([*site.sources, *archive.cameras()]))
+        except HistoryError:
+            return list(site.sources)
+
+    def serve_records(table: Table, model: type) -> None:
+        @router.get(
+            f"/cameras/{{name:path}}/{table}",
+            name=table,
+            response_model=list[model],  # type: ignore[valid-type]
+            responses=_CSV,
+        )
+        def records(name: str, request: Request, query: Annotated[_Records, Query()]) -> Response:
+            """Oldest first: the latest `limit` as JSON, or all as CSV."""
+            check(request, query, name)
+            span = table, name, _utc(query.since) or "0", _utc(query.until) or "A", query.zone
+            if query.format == "json":
+                return JSONResponse(list(site.history.read(*span, query.limit)))
+            return _download(table, _csv(table, site.history.read(*span)))
+
+    serve_records("readings", StoredReading)
+    serve_records("alerts", StoredAlert)
+
+    @router.get("/cameras/{name:path}/series")
+    def series(name: str, request: Request, query: Annotated[_Series, Query()]) -> Chart:
+        """Any period in steps that keep its peaks, with thresholds, alerts and gaps."""
+        check(request, query, name)
+        if query.measure not in (None, *ALERT_MEASURES):
+            raise HTTPException(422, f"measure: use one of {', '.join(ALERT_MEASURES)}")
+        with site.history.archive() as archive:
+            period = query.period(archive, name)
+            return chart(archive, period, query.measure, query.zone, query.points)
+
+    @router.get("/cameras/{name:path}/figures.csv", response_class=Response, responses=_CSV)
+    def figures_csv(name: str, request: Request, query: Annotated[_Figures, Query()]) -> Response:
+        """For a spreadsheet: a line for each step, in local time."""
+        check(request, query, name)
+
+        def lines() -> Iterator[str]:
+            with site.history.archive() as archive:
+                period, commas = query.period(archive, name), query.decimal == "comma"
+                spreadsheet.check_step(archive, period, query.step)
+                yield from spreadsheet.figures_csv(
+                    archive, period, query.step, query.clock(), commas
+                )
+
+        return _download("figures", lines())
+
+    @router.get("/cameras/{name:path}/alerts.csv", response_class=Response, responses=_CSV)
+    def alerts_csv(name: str, request: Request, query: Annotated[_Sheet, Query()]) -> Response:
+        """For a spreadsheet: a line for each alert, in local time."""
+        check(request, query, name)
+        with site.history.archive() as archive:
+            period, commas = query.period(archive, name), query.decimal == "comma"
+            text = spreadsheet.alerts_csv(archive, period, query.clock(), commas)
+        return _download("alerts", iter([text]))
 
     return router
+
+
+def _ms(moment: datetime) -> int:
+    return min(max(0, ms_of(moment.replace(tzinfo=moment.tzinfo or UTC))), LATEST)
 
 
 def _utc(moment: datetime | None) -> str | None:
@@ -57,6 +190,12 @@ def _utc(moment: datetime | None) -> str | None:
         return utc_text(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
     except OverflowError:
         raise HTTPException(422, "since and until must be dates within years 1 to 9999") from None
+
+
+def _download(stem: str, texts: Iterator[str]) -> Response:
+    """The first text is taken at once, so that a refusal can still be the answer."""
+    attachment = {"Content-Disposition": f'attachment; filename="{stem}.csv"'}
+    return StreamingResponse(chain([next(texts)], texts), 200, attachment, "text/csv")
 
 
 def _csv(table: Table, records: Iterator[Row]) -> Iterator[str]:

@@ -1,32 +1,36 @@
 """Every camera's readings and alerts, in one SQLite file that no camera ever waits for."""
 
+import json
 import logging
 import sqlite3
 import threading
-from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from crowdgauge.errors import CrowdgaugeError
-from crowdgauge.reporting.rows import Row, rounded
+from crowdgauge.reporting.rows import Row
+from crowdgauge.watching.history.archive import Archive
+from crowdgauge.watching.history.backlog import Backlog
+from crowdgauge.watching.history.episodes import Acknowledgement, standing
+from crowdgauge.watching.history.records import records, store_alert
+from crowdgauge.watching.history.rollup import Retention, roll_up, thin
+from crowdgauge.watching.history.schema import Table, migrate
+from crowdgauge.watching.history.times import ms_of
 from crowdgauge.watching.observation import Alert, Observation, utc_text
 from crowdgauge.watching.sinks.courier import DeliveryError
-from crowdgauge.watching.sinks.history_schema import (
-    ALERT_FIELDS,
-    COLUMNS,
-    FIGURES,
-    Table,
-    column_list,
-    migrate,
-)
 from crowdgauge.watching.sinks.messages import Message
 
-_MOST_WAITING_READINGS = 200_000
+__all__ = ["History", "HistoryError", "Retention"]
+
 _LOCK_PATIENCE_S = 0.2
 _RETRY_S = 1.0
+_TIDY_EVERY_S = 20.0
 _PASSING_FAULTS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-_SAME_ALERT = "FROM alerts WHERE camera = ? AND zone = ? AND level = ? AND measure = ?"
 
 _log = logging.getLogger(__name__)
 
@@ -40,12 +44,13 @@ class History:
 
     name, address, takes_statuses = "history", "", False
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, retention: Retention | None = None) -> None:
+        self.path, self._retention = path, retention or Retention()
         self.fault: str | None = None
         self._writer: sqlite3.Connection | None = None
         self._writing = threading.Lock()
-        self._readings: deque[Sequence[object]] = deque(maxlen=_MOST_WAITING_READINGS)
+        self._backlog = Backlog()
+        self._notes: dict[str, str] = {}
         self._has_work, self._closed = threading.Event(), threading.Event()
         try:
             self._open()
@@ -57,28 +62,40 @@ class History:
         self._thread.start()
 
     def add(self, observation: Observation) -> None:
-        """One reading for the whole view, whose zone is null, and one for each zone."""
-        assert observation.utc is not None
-        key = utc_text(observation.utc), observation.source, observation.status
-        whole = observation.survey and observation.survey.estimate
-        for zone, part in ((None, whole), *((zone.name, zone) for zone in observation.zones)):
-            figures = rounded({name: getattr(part, name, None) for name in FIGURES})
-            self._readings.append((*key, zone, *figures.values()))
+        self._backlog.add(observation)
         self._has_work.set()
 
     def deliver(self, message: Message) -> None:
         assert message.alert is not None
-        alert, key = message.alert, (message.source, *message.alert.key)
-        figures = rounded({name: getattr(alert, name) for name in ALERT_FIELDS})
         try:
             with self._writing, self._open() as writer:
-                # The outbox repeats itself when it is unsure, and the history holds only changes.
-                query = f"SELECT event {_SAME_ALERT} ORDER BY rowid DESC LIMIT 1"
-                (latest,) = writer.execute(query, key).fetchone() or ("cleared",)
-                if latest != alert.event:
-                    _insert(writer, "alerts", [(message.utc, message.source, *figures.values())])
+                store_alert(writer, message.utc, message.source, message.alert.row)
         except sqlite3.Error as error:
             raise DeliveryError(str(error)) from None
+
+    def acknowledge(
+        self, camera: str, zone: str | None, level: str, by: str = ""
+    ) -> Acknowledgement:
+        """For a fault of the camera, `zone` is None and `level` is its status."""
+        given = Acknowledgement(utc_text(datetime.now(UTC)), camera, zone, level, by)
+        self._backlog.put("acknowledgements", given, astuple(given))
+        self._has_work.set()
+        return given
+
+    def remember(self, key: str, value: object) -> None:
+        """Keeps a little JSON for the next run."""
+        self._notes[key] = json.dumps(value)
+        self._backlog.put("notes", key, (key, self._notes[key]))
+        self._has_work.set()
+
+    def recall(self, key: str) -> Any:
+        """None if nothing was remembered, or if it cannot be read."""
+        if key in self._notes:
+            return json.loads(self._notes[key])
+        with suppress(HistoryError), self._reader() as reader:
+            for (body,) in reader.execute("SELECT body FROM notes WHERE key = ?", (key,)):
+                return json.loads(body)
+        return None
 
     def read(
         self,
@@ -90,19 +107,20 @@ class History:
         newest: int | None = None,
     ) -> Iterator[Row]:
         """Oldest first; with `newest`, only that many of the latest. Zone "" is the whole view."""
-        query = f"SELECT rowid, {column_list(table)} FROM {table} WHERE camera = ?1"
-        query += " AND utc >= ?2 AND utc < ?3 AND (?4 IS NULL OR ifnull(zone, '') = ?4)"
-        if newest:
-            query = f"SELECT * FROM ({query} ORDER BY utc DESC, rowid DESC LIMIT {newest:d})"
-        for _, *values in self._select(f"{query} ORDER BY utc, rowid", camera, since, until, zone):
-            yield dict(zip(COLUMNS[table], values, strict=True))
+        with self.archive() as archive:
+            yield from records(archive, table, camera, since, until, zone, newest)
 
     def standing_alerts(self, camera: str) -> list[Alert]:
-        latest = "SELECT max(rowid) FROM alerts WHERE camera = ? GROUP BY zone, level, measure"
-        query = f"SELECT {', '.join(ALERT_FIELDS)} FROM alerts WHERE event = 'raised'"
-        with suppress(HistoryError):
-            return [Alert(*row) for row in self._select(f"{query} AND rowid IN ({latest})", camera)]
+        with suppress(HistoryError), self._reader() as reader:
+            return [alert for _, alert in standing(reader, camera)]
         return []
+
+    @contextmanager
+    def archive(self) -> Iterator[Archive]:
+        """The file as it is now, whatever is written meanwhile."""
+        with self._reader() as reader:
+            reader.execute("BEGIN")
+            yield Archive(reader)
 
     def close(self) -> None:
         self._closed.set()
@@ -112,35 +130,41 @@ class History:
             if self._writer:
                 self._writer.close()
 
-    def _select(self, query: str, *values: object) -> Iterator[sqlite3.Row]:
+    @contextmanager
+    def _reader(self) -> Iterator[sqlite3.Connection]:
         try:
             # Its own connection, so that a long download never holds up the writer.
             with closing(self._connect()) as reader:
-                yield from reader.execute(query, values)
+                yield reader
         except sqlite3.Error as error:
             raise HistoryError(f"the history cannot be read: {error}") from None
 
     def _keep_writing(self) -> None:
-        batch: list[Sequence[object]] = []
-        is_last = False
+        tidy_at_s, is_last = 0.0, False
         while not is_last:
-            if batch:
+            if self.fault:
                 self._closed.wait(_RETRY_S)
             else:
-                self._has_work.wait()
+                self._has_work.wait(max(0.0, tidy_at_s - time.monotonic()))
             self._has_work.clear()
             is_last = self._closed.is_set()
+            is_due = is_last or time.monotonic() >= tidy_at_s
             try:
-                while batch := batch or self._take_readings():
-                    with self._writing, self._open() as writer:
-                        _insert(writer, "readings", batch)
-                    batch = []
-                    self._note_fault(None)
+                with self._writing:
+                    self._backlog.write(self._open(), with_maps=is_due)
+                if is_due:
+                    tidy_at_s = self._tidy()
+                self._note_fault(None)
             except sqlite3.Error as error:
                 self._note_fault(error)
 
-    def _take_readings(self) -> list[Sequence[object]]:
-        return [self._readings.popleft() for _ in range(len(self._readings))]
+    def _tidy(self) -> float:
+        """Returns when to do so next. A long backlog takes at most a third of one core."""
+        started_s, now_ms = time.monotonic(), ms_of(datetime.now(UTC))
+        with self._writing, self._open() as writer:
+            has_more = roll_up(writer) or thin(writer, self._retention, now_ms)
+        now_s = time.monotonic()
+        return now_s + (2 * (now_s - started_s) if has_more else _TIDY_EVERY_S)
 
     def _note_fault(self, error: sqlite3.Error | None) -> None:
         if error and not self.fault:
@@ -163,8 +187,3 @@ class History:
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, _LOCK_PATIENCE_S, check_same_thread=False)
-
-
-def _insert(writer: sqlite3.Connection, table: Table, records: Sequence[Sequence[object]]) -> None:
-    places = ", ".join("?" * len(COLUMNS[table]))
-    writer.executemany(f"INSERT INTO {table} ({column_list(table)}) VALUES ({places})", records)

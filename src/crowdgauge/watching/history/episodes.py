@@ -1,0 +1,111 @@
+"""Alerts from their raising to their clearing, and who took notice of them."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from sqlite3 import Connection
+
+from crowdgauge.scene.measures import ALERT_MEASURES, Level
+from crowdgauge.watching.history.archive import Period
+from crowdgauge.watching.history.schema import ALERT_FIELDS, quoted
+from crowdgauge.watching.observation import Alert, Cause
+
+_REASONS: dict[Cause, str] = {
+    "threshold": "{value}, against a {level} of {threshold}",
+    "near_limit": "{value}, which may already be the limit of {threshold}",
+    "rising": "{value}, rising towards the limit of {threshold}",
+}
+
+
+@dataclass(frozen=True)
+class Acknowledgement:
+    utc: str
+    camera: str
+    zone: str | None
+    """None for a fault of the camera."""
+    level: str
+    """Or the camera's status."""
+    by: str = ""
+
+
+@dataclass
+class Episode:
+    zone: str
+    """Or a line's name."""
+    level: Level
+    measure: str
+    threshold: float
+    value: float
+    """The smoothed figure that raised it."""
+    cause: Cause
+    reason: str
+    """The cause in words."""
+    raised: datetime
+    cleared: datetime | None = None
+    """None while it stands."""
+    was_withdrawn: bool = False
+    """It ended because its zone, threshold or camera was removed."""
+    acknowledged: datetime | None = None
+
+
+def alert_of(row: tuple[object, ...]) -> Alert:
+    """From `ALERT_FIELDS`. Earlier releases stored only the first six."""
+    fields = dict(zip(ALERT_FIELDS, row, strict=True))
+    return Alert(**{key: value for key, value in fields.items() if value is not None})  # type: ignore[arg-type]
+
+
+def standing(database: Connection, camera: str, before: str = "A") -> list[tuple[str, Alert]]:
+    """Each with the time of its raising."""
+    latest = """SELECT max(rowid) FROM alerts WHERE camera = ? AND utc < ?
+        GROUP BY zone, level, measure"""
+    query = f"SELECT utc, {quoted(ALERT_FIELDS)} FROM alerts WHERE event = 'raised'"
+    rows = database.execute(f"{query} AND rowid IN ({latest}) ORDER BY utc", (camera, before))
+    return [(row[0], alert_of(row[1:])) for row in rows]
+
+
+def acknowledgements(
+    database: Connection, camera: str, since: str = "", until: str = "A"
+) -> list[Acknowledgement]:
+    query = "SELECT * FROM acknowledgements WHERE camera = ? AND utc >= ? AND utc < ? ORDER BY utc"
+    return [Acknowledgement(*row) for row in database.execute(query, (camera, since, until))]
+
+
+def episodes(database: Connection, period: Period) -> list[Episode]:
+    """Those that stood at some time in the period, oldest first. They may reach beyond it."""
+    camera, since, until = period.key
+    earlier = standing(database, camera, since)
+    open_now = {alert.key: _episode(utc, alert) for utc, alert in earlier}
+    found = list(open_now.values())
+    query = f"SELECT utc, {quoted(ALERT_FIELDS)} FROM alerts WHERE camera = ? AND utc >= ?"
+    for row in database.execute(f"{query} ORDER BY utc, rowid", (camera, since)):
+        utc, alert = row[0], alert_of(row[1:])
+        if utc >= until and not open_now:
+            break
+        if alert.event == "cleared":
+            if episode := open_now.pop(alert.key, None):
+                episode.cleared = datetime.fromisoformat(utc)
+                episode.was_withdrawn = alert.reason == "removed"
+        elif utc < until and alert.key not in open_now:
+            found.append(open_now.setdefault(alert.key, _episode(utc, alert)))
+    _note_acknowledgements(found, acknowledgements(database, camera, min([since, *dict(earlier)])))
+    return found
+
+
+def _episode(utc: str, alert: Alert) -> Episode:
+    measure = ALERT_MEASURES[alert.measure]
+    value, threshold = measure.text(alert.value), measure.shown_as.format(f"{alert.threshold:,g}")
+    reason = _REASONS[alert.cause].format(value=value, threshold=threshold, level=alert.level)
+    figures = alert.threshold, alert.value, alert.cause, reason
+    return Episode(*alert.key, *figures, raised=datetime.fromisoformat(utc))
+
+
+def _note_acknowledgements(found: list[Episode], given: list[Acknowledgement]) -> None:
+    """The first after each raising counts, even if the alert had cleared by then."""
+    times = defaultdict(list)
+    for one in given:
+        times[one.zone, one.level].append(datetime.fromisoformat(one.utc))
+    for episode in found:
+        own = times[episode.zone, episode.level]
+        if (index := bisect_left(own, episode.raised)) < len(own):
+            episode.acknowledged = own[index]

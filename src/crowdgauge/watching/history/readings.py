@@ -1,0 +1,36 @@
+"""A camera's rows as the history stores them: a reading for the view, each zone and each line."""
+
+from collections.abc import Iterator
+
+from crowdgauge.reporting.rows import Row
+from crowdgauge.watching.history.schema import FIGURES, STORED_READING
+
+Reading = tuple[object, ...]
+"""In the order of `STORED_READING`."""
+
+
+class ReadingMaker:
+    """For one run of one camera. Totals may be carried over or reset, so their rises are stored."""
+
+    def __init__(self) -> None:
+        self._totals: dict[tuple[str, str], int] = {}
+
+    def __call__(self, row: Row, utc: str, lasts_s: float | None = None) -> Iterator[Reading]:
+        """`lasts_s` is how long the row speaks for the crowd, if no other follows."""
+        shared = {"utc": utc, "camera": row["source"], "status": row["status"], "lasts_s": lasts_s}
+        parts = [{key: row.get(key) for key in ("count", "low", "high")}]
+        for zone in row.get("zones", ()):
+            parts.append({"zone": zone["name"]} | {key: zone.get(key) for key in FIGURES})
+        parts += [self._of_line(line, row["status"]) for line in row.get("lines", ())]
+        return (tuple(map((shared | part).get, STORED_READING)) for part in parts)
+
+    def _of_line(self, line: Row, status: str) -> Row:
+        reading = {"line": line["name"], "status": "ok", "over": line.get("over")}
+        if line["blind"]:
+            reading["status"] = "unseen" if status == "ok" else status
+        for way in ("in", "out"):
+            key, total = (line["name"], way), line[way] or 0
+            rise, self._totals[key] = max(0, total - self._totals.get(key, total)), total
+            reading[f"went_{way}"] = None if line["blind"] and not rise else rise
+            reading[f"{way}_per_min"] = line[f"{way}_per_min"]
+        return reading

@@ -1,0 +1,50 @@
+"""What a camera's figures rested on: its model, scene and thresholds."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from crowdgauge.scene.measures import Level
+from crowdgauge.watching.observation import Observation
+
+
+@dataclass(frozen=True)
+class Threshold:
+    zone: str
+    """Or a line's name."""
+    level: Level
+    measure: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: str | None = None
+    model_sha256: str | None = None
+    scene_sha256: str | None = None
+    scene: dict[str, Any] | None = None
+    """The scene file without its thumbnail, since no picture is to be stored."""
+    thresholds: tuple[Threshold, ...] = ()
+
+    def after(self, seen: Observation) -> "Setup":
+        """Itself, if nothing has changed. A blind camera keeps its model."""
+        setup, scene = self, seen.scene
+        if seen.survey:
+            model, sha256 = seen.survey.estimate.model, seen.survey.estimate.model_sha256
+            if (model, sha256) != (self.model, self.model_sha256):
+                setup = replace(setup, model=model, model_sha256=sha256)
+        if scene is None:
+            return Setup(setup.model, setup.model_sha256) if self.scene else setup
+        if scene.sha256 == self.scene_sha256:
+            return setup
+        thresholds = tuple(
+            Threshold(place.name, level, measure, value)
+            for place in (*scene.file.zones, *scene.file.lines)
+            for (measure, level), value in place.thresholds.items()
+        )
+        content = scene.file.model_dump(mode="json", exclude={"view"}, exclude_none=True)
+        return replace(setup, scene_sha256=scene.sha256, scene=content, thresholds=thresholds)
+
+
+SETUPS = TypeAdapter(Setup)
