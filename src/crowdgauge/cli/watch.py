@@ -51,10 +51,19 @@ def watch(
     certificate: Annotated[
         Path | None, typer.Option(help="A PEM file with the camera's own TLS certificate.")
     ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            help="When a recording began, such as 2025-06-21T19:30. By default, its own time.",
+            metavar="TIME",
+        ),
+    ] = None,
     kind: FormatOption = Format.TABLE,
 ) -> None:
     """Count a video or a live camera over time, and raise alerts. Ctrl-C stops it."""
+    from crowdgauge.scene.figures import LineFigures
     from crowdgauge.scene.scene import load_scene
+    from crowdgauge.watching.history.times import parse_time, time_zone
     from crowdgauge.watching.loop import Sink
     from crowdgauge.watching.observation import AlertState
     from crowdgauge.watching.table import table_lines
@@ -62,31 +71,35 @@ def watch(
 
     scene = load_scene(scene_file) if scene_file else None
     try:
-        options = WatchOptions(
-            model, scene, every, points, scale, name, fps, stall_after, rotate, aspect, certificate
-        )
+        began = None if start is None else parse_time(start, time_zone(None))
+        reading = fps, stall_after, rotate, aspect, certificate, began
+        options = WatchOptions(model, scene, every, points, scale, name, *reading)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
-    formatter = RowFormatter(
-        kind, WATCH_COLUMNS + ("points",) * points, scene.zone_names if scene else ()
-    )
+    zones, lines = (scene.zone_names, [n.name for n in scene.file.lines]) if scene else ((), [])
+    formatter = RowFormatter(kind, WATCH_COLUMNS + ("points",) * points, zones, lines)
     receivers, faults = webhook_receivers(webhook), set[str | None]()
     with ExitStack() as stack:
         opened = stack.enter_context(closing(Watch(source, options)))
         sinks: list[Sink] = []
-        earlier = AlertState()
+        earlier, crossed = AlertState(), tuple[LineFigures, ...]()
         if receivers or (out and opened.is_live):
             from crowdgauge.watching.sinks.outbox import Outbox, outbox_path
 
             path = outbox_path(out or Path(typer.get_app_dir("crowdgauge")), opened.name)
             sinks.append(outbox := stack.enter_context(closing(Outbox(path, receivers))))
             earlier = outbox.resume(opened.name, scene)
+        if out and opened.is_live and lines:
+            from crowdgauge.watching.motion.totals import Totals
+
+            sinks.append(totals := stack.enter_context(closing(Totals(out / "totals.json"))))
+            crossed = totals.resume(opened.name)
         if out:
             from crowdgauge.watching.sinks.record import WatchRecord
 
             sinks.append(stack.enter_context(WatchRecord(out, scene, video)))
         write = stack.enter_context(row_output(formatter))
-        for seen in stack.enter_context(closing(opened.run(earlier, sinks))):
+        for seen in stack.enter_context(closing(opened.run(earlier, sinks, crossed))):
             write(seen.row, table_lines(seen))
             if seen.is_damaged and seen.error not in faults:
                 faults.add(seen.error)

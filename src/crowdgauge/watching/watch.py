@@ -3,19 +3,25 @@
 import os
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.runtime import core_count
+from crowdgauge.errors import VideoError
 from crowdgauge.media.framing import Framing, parse_aspect
 from crowdgauge.media.live import STALL_AFTER_S
-from crowdgauge.media.sources import open_source
+from crowdgauge.media.sources import Source, open_source
+from crowdgauge.scene.figures import LineFigures
 from crowdgauge.scene.scene import SceneSource, load_scene
 from crowdgauge.watching.loop import Loop, Sink, allowance_s
 from crowdgauge.watching.monitor import Monitor
 from crowdgauge.watching.observation import AlertState, Observation
+
+# A camera whose clock was never set starts from 1904, 1970 or 2000.
+_FIRST_TRUE_YEAR = 2001
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class WatchOptions:
     """The true shape of the picture that the camera sends, such as "16:9"."""
     certificate: str | os.PathLike[str] | None = None
     """A PEM file with the camera's own certificate, or its authority's."""
+    start: datetime | None = None
+    """When a recording began, in place of its own creation time. Local, if it has no zone."""
 
     def __post_init__(self) -> None:
         has_rate = self.fps is None or self.fps > 0
@@ -64,21 +72,43 @@ class Watch:
             Path(options.certificate) if options.certificate else None,
         )
         self.name, self.is_live = options.name or self._source.name, self._source.is_live
+        if self.is_live and options.start:
+            self.close()
+            raise VideoError(f"{self.name}: a start time is for recordings, and this is live")
+        if start := options.start or _creation_time(self._source):
+            self._source = _with_clock(self._source, start.astimezone(UTC))
 
-    def run(self, earlier: AlertState, sinks: Sequence[Sink] = ()) -> Generator[Observation]:
-        """`earlier` is where an earlier run left the alerts."""
+    def run(
+        self, earlier: AlertState, sinks: Sequence[Sink] = (), totals: Sequence[LineFigures] = ()
+    ) -> Generator[Observation]:
+        """`earlier` and `totals` are where an earlier run left the alerts and the lines."""
         options = self._options
         if not self.is_live:  # a recording starts from its own beginning, not from that run's end
             earlier = AlertState(unsure=earlier.raised + earlier.unsure)
         # A camera's newest frame gets every core. A recording's frames get one each.
         counter = CrowdCounter(options.model, None if self.is_live else 1)
-        monitor = Monitor(self.name, counter, self._scene, earlier, options.points, options.scale)
+        monitor = Monitor(
+            self.name, counter, self._scene, earlier, options.points, options.scale, totals
+        )
         allowance = allowance_s(options.every_s, options.stall_after_s)
         with ThreadPoolExecutor(core_count()) as turns:
             yield from Loop(self._source, monitor, turns, allowance).run(sinks)
 
     def close(self) -> None:
         self._source.close()
+
+
+def _creation_time(source: Source) -> datetime | None:
+    with suppress(ValueError):
+        created = datetime.fromisoformat(source.recorded_at or "")
+        if _FIRST_TRUE_YEAR <= created.year <= datetime.now().year + 1:
+            return created
+    return None
+
+
+def _with_clock(source: Source, start: datetime) -> Source:
+    frames = (replace(one, utc=start + timedelta(seconds=one.time_s)) for one in source.frames)
+    return replace(source, frames=frames)
 
 
 def watch(

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request
-from fastapi.responses import JSONResponse, Response, StreamingResponse
+from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from pydantic import BaseModel, Field, create_model
 
 from crowdgauge.reporting.row_formats import csv_line
@@ -15,6 +15,7 @@ from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.measures import ALERT_MEASURES, DERIVED, Level
 from crowdgauge.watching.history import spreadsheet
 from crowdgauge.watching.history.archive import Archive, Period
+from crowdgauge.watching.history.findings import Subject
 from crowdgauge.watching.history.schema import COLUMNS, Table
 from crowdgauge.watching.history.series import Chart, chart
 from crowdgauge.watching.history.times import LATEST, SECOND, Clock, ms_of, time_zone
@@ -106,6 +107,10 @@ class _Figures(_Sheet):
     step: spreadsheet.Step = "1min"
 
 
+class _Report(_Local):
+    camera: str | None = Field(default=None, description="By default, all")
+
+
 def history_routes(site: Site) -> APIRouter:
     router = APIRouter(prefix="/v1")
 
@@ -176,6 +181,21 @@ def history_routes(site: Site) -> APIRouter:
             text = spreadsheet.alerts_csv(archive, period, query.clock(), commas)
         return _download("alerts", iter([text]))
 
+    @router.get("/report.html", response_class=HTMLResponse)
+    def report(request: Request, query: Annotated[_Report, Query()]) -> Response:
+        """One page that needs nothing else, as `crowdgauge report` writes it."""
+        from crowdgauge.watching.history.report import report_html  # Matplotlib is slow to load
+
+        check(request, query, query.camera)
+        clock, subjects = query.clock(), []
+        with site.history.archive() as archive:
+            for name in [query.camera] if query.camera else names():
+                period = query.period(archive, name)
+                if query.camera or name in site.sources or archive.spells(period):
+                    subjects.append(Subject(name, archive, period, clock))
+            page = report_html(subjects, clock)
+        return HTMLResponse(page, 200, _attachment("report.html"))
+
     return router
 
 
@@ -194,8 +214,12 @@ def _utc(moment: datetime | None) -> str | None:
 
 def _download(stem: str, texts: Iterator[str]) -> Response:
     """The first text is taken at once, so that a refusal can still be the answer."""
-    attachment = {"Content-Disposition": f'attachment; filename="{stem}.csv"'}
-    return StreamingResponse(chain([next(texts)], texts), 200, attachment, "text/csv")
+    headers = _attachment(f"{stem}.csv")
+    return StreamingResponse(chain([next(texts)], texts), 200, headers, "text/csv")
+
+
+def _attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
 def _csv(table: Table, records: Iterator[Row]) -> Iterator[str]:

@@ -2,15 +2,15 @@
 
 import sqlite3
 import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from crowdgauge.watching.history.crowd_map import CrowdMap
-from crowdgauge.watching.history.readings import Reading, ReadingMaker
+from crowdgauge.watching.history.readings import Reading, ReadingMaker, time_of
 from crowdgauge.watching.history.schema import STORED_READING, insert
 from crowdgauge.watching.history.setups import SETUPS, Setup
-from crowdgauge.watching.history.times import QUARTER, floor, ms_of, text_of
+from crowdgauge.watching.history.times import QUARTER, floor, text_of
 from crowdgauge.watching.observation import Observation
 
 _MOST_WAITING_READINGS = 200_000
@@ -20,7 +20,7 @@ _MOST_WAITING_READINGS = 200_000
 class _Run:
     """Of one camera."""
 
-    readings_of: ReadingMaker = field(default_factory=ReadingMaker)
+    readings_of: ReadingMaker
     setup: Setup | None = None
     crowd: CrowdMap = field(default_factory=CrowdMap)
     crowd_since: int = 0
@@ -31,18 +31,17 @@ class Backlog:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._runs: defaultdict[str, _Run] = defaultdict(_Run)
+        self._runs: dict[str, _Run] = {}
         self._readings: deque[Reading] = deque(maxlen=_MOST_WAITING_READINGS)
         self._rows: dict[tuple[str, Hashable], Sequence[object]] = {}
         self._changed_maps: dict[tuple[str, int], CrowdMap] = {}
         self._taken: list[Reading] = []
 
     def add(self, seen: Observation) -> None:
-        """A recording with no start time begins in 1970."""
-        at = ms_of(seen.utc) if seen.utc else round(seen.time_s * 1000)
+        at = time_of(seen.row)
         utc, camera, row = text_of(at), seen.source, seen.row
         with self._lock:
-            run = self._runs[camera]
+            run = self._runs.setdefault(camera, _Run(ReadingMaker(camera)))
             self._readings.extend(run.readings_of(row, utc, seen.allowance_s))
             if (setup := (run.setup or Setup()).after(seen)) is not run.setup:
                 run.setup = setup

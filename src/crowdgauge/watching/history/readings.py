@@ -4,20 +4,27 @@ from collections.abc import Iterator
 
 from crowdgauge.reporting.rows import Row
 from crowdgauge.watching.history.schema import FIGURES, STORED_READING
+from crowdgauge.watching.history.times import SECOND, ms_of
 
 Reading = tuple[object, ...]
 """In the order of `STORED_READING`."""
 
 
+def time_of(row: Row) -> int:
+    """A recording with no start time begins in 1970."""
+    return ms_of(row["utc"]) if row.get("utc") else round(float(row["time_s"]) * SECOND)
+
+
 class ReadingMaker:
     """For one run of one camera. Totals may be carried over or reset, so their rises are stored."""
 
-    def __init__(self) -> None:
+    def __init__(self, camera: str) -> None:
+        self._camera = camera
         self._totals: dict[tuple[str, str], int] = {}
 
     def __call__(self, row: Row, utc: str, lasts_s: float | None = None) -> Iterator[Reading]:
         """`lasts_s` is how long the row speaks for the crowd, if no other follows."""
-        shared = {"utc": utc, "camera": row["source"], "status": row["status"], "lasts_s": lasts_s}
+        shared = {"utc": utc, "camera": self._camera, "status": row["status"], "lasts_s": lasts_s}
         parts = [{key: row.get(key) for key in ("count", "low", "high")}]
         for zone in row.get("zones", ()):
             parts.append({"zone": zone["name"]} | {key: zone.get(key) for key in FIGURES})

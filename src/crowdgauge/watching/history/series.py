@@ -12,7 +12,7 @@ from crowdgauge.watching.history import spells
 from crowdgauge.watching.history.archive import Archive, Period
 from crowdgauge.watching.history.episodes import Episode, episodes
 from crowdgauge.watching.history.schema import CROSSINGS, VIEW, Kind, Place
-from crowdgauge.watching.history.setups import Threshold
+from crowdgauge.watching.history.setups import Setup, Threshold
 from crowdgauge.watching.history.spells import Cause, Spell
 from crowdgauge.watching.history.summaries import (
     AT,
@@ -25,7 +25,7 @@ from crowdgauge.watching.history.summaries import (
     TOTAL,
     Summary,
 )
-from crowdgauge.watching.history.times import DAY, HOUR, MINUTE, SECOND, moment_of
+from crowdgauge.watching.history.times import DAY, HOUR, MINUTE, SECOND, moment_of, ms_of
 
 SPEED = "speed_m_s"
 _STEPS_MS = (
@@ -42,6 +42,13 @@ class Peak:
     value: float
     low: float | None
     high: float | None
+
+    def text(self, measure: str) -> str:
+        of = ALERT_MEASURES[measure]
+        text = f"{self.value:,.{of.decimals}f} {of.unit}"
+        if self.low is None or self.high is None:
+            return text
+        return f"{text} ({self.low:,.{of.decimals}f} to {self.high:,.{of.decimals}f})"
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,7 @@ class Series:
     kind: Kind
     measure: str
     unit: str
+    title: str
     t: list[float]
     """When each step reached its peak, in seconds since 1970."""
     peak: list[float | None]
@@ -116,10 +124,8 @@ def chart(
     figures = {COUNT.key, *wanted, *(CROSSINGS[key] for key in wanted & CROSSINGS.keys())}
     data = archive.summaries(period, step_ms, sorted(figures))
     places = []
-    for place in sorted(watched or [VIEW], key=lambda place: place.kind == "line"):
-        # A group has no view of its own.
-        is_idle = place == VIEW and len(watched) > 1 and (VIEW, COUNT.key) not in data
-        if is_idle or only not in (None, place.name):
+    for place in shown_places(watched, data):
+        if only not in (None, place.name):
             continue
         gaps = spells.gaps(watched, place, period.since, period.until)
         for key in LINE_MEASURES if place.kind == "line" else MEASURES:
@@ -136,6 +142,13 @@ def chart(
         places,
         [episode for episode in found if only in (None, episode.zone)],
     )
+
+
+def shown_places(watched: spells.Spells, data: dict[tuple[Place, str], Summary]) -> list[Place]:
+    """The view, zones, and then lines. A group has zones, but no view of its own."""
+    zones = [place for place in watched if place.kind == "zone"]
+    lines = [place for place in watched if place.kind == "line"]
+    return [VIEW] * ((VIEW, COUNT.key) in data or not zones) + zones + lines
 
 
 def peak_of(summary: Summary) -> Peak | None:
@@ -170,6 +183,7 @@ def _series(
         place.kind,
         key,
         ALERT_MEASURES[key].unit,
+        f"{place_name(place)}: {measure_name(key)}",
         (rows[:, AT] / SECOND).tolist(),
         listed(rows[:, PEAK]),
         listed(rows[:, TOTAL] / rows[:, READINGS]),
@@ -213,20 +227,17 @@ def _joined(gaps: list[Spell], within_ms: int) -> list[tuple[Spell, Cause]]:
 def _thresholds(
     archive: Archive, period: Period, found: list[Episode]
 ) -> dict[tuple[str, str], list[ThresholdSpan]]:
-    """By zone and measure. Before any setup was stored, only alerts can tell."""
-    setups = [(max(at, period.since), setup.thresholds) for at, setup in archive.setups(period)]
-    first = setups[0][0] if setups else period.until
-    told = {
-        (e.zone, e.level, e.measure): Threshold(e.zone, e.level, e.measure, e.threshold)
-        for e in found
-        if e.cause == "threshold" and e.raised < moment_of(first)
-    }
-    eras = [(period.since, tuple(told.values())), *setups, (period.until, ())]
+    """By zone and measure. Where no scene was stored, only alerts can tell."""
+    setups = [(max(at, period.since), setup) for at, setup in archive.setups(period)]
+    eras = [(period.since, Setup()), *setups, (period.until, Setup())]
     result: dict[tuple[str, str], list[ThresholdSpan]] = {}
-    for (since, thresholds), (until, _) in pairwise(eras):
-        for one in thresholds if since < until else ():
-            if one.measure not in ALERT_MEASURES:
-                continue
+    for (since, setup), (until, _) in pairwise(eras):
+        told = (
+            Threshold(e.zone, e.level, e.measure, e.threshold)
+            for e in found
+            if e.cause == "threshold" and not setup.scene and since <= ms_of(e.raised) < until
+        )
+        for one in dict.fromkeys([*setup.thresholds, *told]) if since < until else ():
             spans = result.setdefault((one.zone, one.measure), [])
             start, same = moment_of(since), (one.level, one.value)
             for span in [s for s in spans if (s.level, s.value, s.until) == (*same, start)]:
@@ -238,3 +249,7 @@ def _thresholds(
 
 def place_name(place: Place) -> str:
     return place.name or "Whole view"
+
+
+def measure_name(key: str) -> str:
+    return ALERT_MEASURES[key].name + " (not validated)" * (key == "pressure")

@@ -16,8 +16,8 @@ from crowdgauge.scene.measures import ALERT_MEASURES, COUNT, LINE_MEASURES, MEAS
 from crowdgauge.watching.history import spells
 from crowdgauge.watching.history.archive import Archive, Period
 from crowdgauge.watching.history.episodes import episodes
-from crowdgauge.watching.history.schema import CROSSINGS, VIEW, Place
-from crowdgauge.watching.history.series import SPEED, listed, place_name
+from crowdgauge.watching.history.schema import CROSSINGS, Place
+from crowdgauge.watching.history.series import SPEED, listed, measure_name, place_name, shown_places
 from crowdgauge.watching.history.summaries import (
     AT,
     EMPTY,
@@ -73,7 +73,7 @@ def figures_csv(
     """A step with no readings has empty cells. The first and last hold only what is in `period`."""
     period = archive.widened(period)
     watched = archive.spells(period)
-    columns = _columns(archive, period, list(watched))
+    columns = _columns(archive, period, watched)
     gaps = {place: spells.gaps(watched, place, period.since, period.until) for place in columns}
     headings = [
         f"{place_name(place)}: {heading}"
@@ -108,13 +108,15 @@ def alerts_csv(archive: Archive, period: Period, clock: Clock, decimal_comma: bo
     return _BYTE_ORDER_MARK + _text(lines, decimal_comma)
 
 
-def _columns(archive: Archive, period: Period, places: list[Place]) -> dict[Place, list[_Column]]:
+def _columns(
+    archive: Archive, period: Period, watched: spells.Spells
+) -> dict[Place, list[_Column]]:
     present = archive.summaries(period, DAY, list(MEASURES))
     result: dict[Place, list[_Column]] = {}
-    for place in places:
+    for place in shown_places(watched, present):
         own = result[place] = []
         for key, measure in (LINE_MEASURES if place.kind == "line" else MEASURES).items():
-            name = measure.name if key == COUNT.key else f"{measure.name} ({measure.unit})"
+            name = measure_name(key) + f" ({measure.unit})" * (key != COUNT.key)
             if key in CROSSINGS:
                 own.append((f"people {key.partition('_')[0]}", CROSSINGS[key], TOTAL))
             elif (place, key) not in present:
@@ -124,7 +126,7 @@ def _columns(archive: Archive, period: Period, places: list[Place]) -> dict[Plac
                 own += [("its range from", key, LOW), ("its range to", key, HIGH)]
             if key in (COUNT.key, SPEED):
                 own.append((f"mean {name}", key, _MEAN))
-    return {place: own for place, own in result.items() if own or place != VIEW or len(result) == 1}
+    return result
 
 
 def _edges(period: Period, step_ms: int, clock: Clock) -> list[int]:

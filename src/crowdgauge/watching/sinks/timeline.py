@@ -1,20 +1,12 @@
-"""What a watch adds up to: peaks, time over limit and a chart, in memory that does not grow."""
+"""What a watch adds up to: peaks, crossings and time over limit, in memory that does not grow."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from crowdgauge.reporting.plots import BLUE, ORANGE, RED, plain
 from crowdgauge.reporting.rows import Row, rounded
-from crowdgauge.scene.measures import LEVELS, MEASURES
-from crowdgauge.scene.scene_file import Zone
+from crowdgauge.scene.measures import COUNT, LEVELS, LINE_MEASURES, MEASURES, Measure
 from crowdgauge.watching.observation import Observation
-
-_MOST_CHART_POINTS = 2000
-_MOST_CHARTED_ZONES = 24
 
 
 @dataclass
@@ -23,25 +15,34 @@ class _Totals:
     seconds_over: dict[str, float] = field(default_factory=lambda: dict.fromkeys(LEVELS, 0.0))
     seconds_unseen: float = 0.0
     alerts_raised: int = 0
+    speed_sum: float = 0.0
+    speed_readings: int = 0
 
-    def note_peaks(self, figures: object, time_s: float) -> None:
-        for key, measure in MEASURES.items():
-            value = measure.of(figures)
-            if value is not None and round(value, 4) > self.peaks.get(f"max_{key}", -1):
-                self.peaks |= rounded({f"max_{key}": value, f"max_{key}_time_s": time_s})
+    def note_peaks(self, figures: object, measures: Iterable[Measure], time_s: float) -> None:
+        for measure in measures:
+            key, value = f"max_{measure.key}", measure.of(figures)
+            if value is not None and round(value, 4) > self.peaks.get(key, -1):
+                self.peaks |= rounded({key: value, f"{key}_time_s": time_s})
+                for end in ("low", "high") if measure is COUNT else ():
+                    self.peaks |= rounded({f"{key}_{end}": getattr(figures, end)})
+
+    @property
+    def row(self) -> Row:
+        row = self.peaks | {"alerts_raised": self.alerts_raised}
+        row |= {f"seconds_over_{level}": s for level, s in self.seconds_over.items()}
+        if self.speed_readings:
+            row["mean_speed_m_s"] = self.speed_sum / self.speed_readings
+        return rounded(row | {"seconds_unseen": self.seconds_unseen})
 
 
 class Timeline:
-    def __init__(self, zones: Sequence[Zone]) -> None:
+    def __init__(self, zones: Sequence[str]) -> None:
         self._zones = zones
-        self._whole, self._by_zone = _Totals(), {zone.name: _Totals() for zone in zones}
+        self._whole, self._by_name = _Totals(), defaultdict[str, _Totals](_Totals)
         self._seconds_by_status: dict[str, float] = {}
         self._rows_by_status: Counter[str] = Counter()
         self._previous: Observation | None = None
         self._last_step_s = 0.0
-        # Per chart point: its time, whether the camera was not ok, and each line's highest value.
-        self._points: list[np.typing.NDArray[np.float64]] = []
-        self._rows_per_point = 1
 
     def add(self, seen: Observation) -> None:
         if self._previous:
@@ -49,79 +50,41 @@ class Timeline:
             self._pass_time(self._previous, self._last_step_s)
         self._previous = seen
         if seen.survey:
-            self._whole.note_peaks(seen.survey.estimate, seen.time_s)
+            self._whole.note_peaks(seen.survey.estimate, [COUNT], seen.time_s)
         for zone in seen.zones:
-            self._by_zone[zone.name].note_peaks(zone, seen.time_s)
+            totals = self._by_name[zone.name]
+            totals.note_peaks(zone, MEASURES.values(), seen.time_s)
+            if zone.speed_m_s is not None:
+                totals.speed_sum += zone.speed_m_s
+                totals.speed_readings += 1
+        for line in seen.lines:
+            self._by_name[line.name].note_peaks(line, LINE_MEASURES.values(), seen.time_s)
         for alert in seen.alerts:
-            if alert.event == "raised":
-                self._by_zone[alert.zone].alerts_raised += 1
-        self._add_point(seen)
+            self._by_name[alert.zone].alerts_raised += alert.event == "raised"
         self._rows_by_status[seen.status] += 1
 
     def finish(self) -> Row:
-        """The summary. Each row stands for the time until the next, the last for one more step."""
+        """Each row stands for the time until the next, the last for one more step."""
         if self._previous:
             self._pass_time(self._previous, self._last_step_s)
-        zones = [
-            {"name": name, **totals.peaks, "alerts_raised": totals.alerts_raised}
-            | rounded({f"seconds_over_{level}": s for level, s in totals.seconds_over.items()})
-            | rounded({"seconds_unseen": totals.seconds_unseen})
-            for name, totals in self._by_zone.items()
-        ]
         return {
-            "version": 1,
             "rows_by_status": dict(self._rows_by_status),
             "seconds_by_status": rounded(self._seconds_by_status),
             **self._whole.peaks,
-            "zones": zones,
+            "zones": [{"name": name} | self._by_name[name].row for name in self._zones],
+            "lines": [
+                {"name": line.name, "in": line.people_in, "out": line.people_out}
+                | self._by_name[line.name].row
+                for line in (self._previous.lines if self._previous else ())
+            ],
         }
-
-    def chart(self, title: str) -> Figure:
-        zones = self._zones[:_MOST_CHARTED_ZONES]
-        figure = Figure((11, 1 + 2 * (1 + len(zones))), layout="constrained")
-        panels = figure.subplots(1 + len(zones), sharex=True, squeeze=False)[:, 0]
-        times, not_ok, *lines = np.array(self._points).T
-        for axes, line, zone in zip(panels, lines, (None, *zones), strict=False):
-            measure = (
-                "per_m2" if zone and "max_per_m2" in self._by_zone[zone.name].peaks else "count"
-            )
-            axes.plot(times, line, color=BLUE, marker=".", markersize=3)
-            for (kind, level), threshold in zone.thresholds.items() if zone else ():
-                if kind == measure:
-                    colour = RED if level == "limit" else ORANGE
-                    axes.axhline(threshold, color=colour, linestyle="--", label=level)
-            if not_ok.any():
-                shaded = np.maximum(not_ok, np.append(0, not_ok[:-1])) > 0
-                band = {"transform": axes.get_xaxis_transform(), "color": "grey", "alpha": 0.3}
-                axes.fill_between(times, 0, 1, where=shaded, label="camera not ok", **band)
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(loc="lower right", ncols=3)
-            axes.set_title(plain(zone.name if zone else title), loc="left")
-            axes.set(
-                ylim=(0, 1.1 * axes.get_ylim()[1]),
-                ylabel="people/m²" if measure == "per_m2" else "people",
-            )
-        panels[-1].set_xlabel("seconds")
-        return figure
 
     def _pass_time(self, seen: Observation, seconds: float) -> None:
         self._seconds_by_status[seen.status] = self._seconds_by_status.get(seen.status, 0) + seconds
-        for zone in seen.zones:
-            for level in LEVELS[: LEVELS.index(zone.over) + 1] if zone.over else ():
-                self._by_zone[zone.name].seconds_over[level] += seconds
-        for name in seen.unseen_zones if seen.zones else self._by_zone:
-            self._by_zone[name].seconds_unseen += seconds
-
-    def _add_point(self, seen: Observation) -> None:
-        zones = [zone.count if zone.per_m2 is None else zone.per_m2 for zone in seen.zones]
-        whole = seen.survey.estimate.count if seen.survey else None
-        lines = [whole, *(zones or [None] * len(self._zones))]
-        point = np.array([seen.time_s, seen.status != "ok", *lines], float)  # None becomes NaN
-        # Merging keeps the highest value, so that thinning the chart never hides a peak.
-        if self._rows_by_status.total() % self._rows_per_point:
-            self._points[-1] = np.fmax(self._points[-1], point)
-            return
-        if len(self._points) == _MOST_CHART_POINTS:
-            self._points = list(np.fmax(self._points[::2], self._points[1::2]))
-            self._rows_per_point *= 2
-        self._points.append(point)
+        overs = [(z.name, z.over) for z in seen.zones] + [(n.name, n.over) for n in seen.lines]
+        for name, over in overs:
+            for level in LEVELS[: LEVELS.index(over) + 1] if over else ():
+                self._by_name[name].seconds_over[level] += seconds
+        unseen = seen.unseen_zones if seen.zones else self._zones
+        for name in (*unseen, *(line.name for line in seen.lines if line.is_blind)):
+            self._by_name[name].seconds_unseen += seconds
