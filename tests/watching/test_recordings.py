@@ -104,6 +104,7 @@ def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
         "rows-2.jsonl",
         "chart-2.png",
         "summary-2.json",
+        "context-2.json",
     }
 
 

@@ -7,12 +7,16 @@ import typer
 from crowdgauge.cli.options import (
     FormatOption,
     Model,
+    MqttOption,
+    NotifyOption,
+    NotifyPictureOption,
     PointsOption,
+    RemindOption,
     Scale,
     SceneOption,
     WebhookOption,
     number,
-    webhook_receivers,
+    receivers_for,
 )
 from crowdgauge.cli.terminal import row_output, say
 from crowdgauge.reporting.row_formats import WATCH_COLUMNS, Format, RowFormatter
@@ -39,6 +43,10 @@ def watch(
     ] = None,
     video: Annotated[bool, typer.Option(help="With --no-video, --out stores no pictures.")] = True,
     webhook: WebhookOption = None,
+    notify: NotifyOption = None,
+    notify_with_picture: NotifyPictureOption = None,
+    remind_every: RemindOption = 5,
+    mqtt: MqttOption = None,
     name: Annotated[str | None, typer.Option(help="What rows call this camera.")] = None,
     fps: Annotated[
         float | None, number("The frame rate of a folder of frames (1) or a bare stream.", 1e-6)
@@ -78,7 +86,8 @@ def watch(
         raise typer.BadParameter(str(error)) from None
     zones, lines = (scene.zone_names, [n.name for n in scene.file.lines]) if scene else ((), [])
     formatter = RowFormatter(kind, WATCH_COLUMNS + ("points",) * points, zones, lines)
-    receivers, faults = webhook_receivers(webhook), set[str | None]()
+    receivers = receivers_for(webhook, notify, notify_with_picture, remind_every, mqtt)
+    faults = set[str | None]()
     with ExitStack() as stack:
         opened = stack.enter_context(closing(Watch(source, options)))
         sinks: list[Sink] = []
