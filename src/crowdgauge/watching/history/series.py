@@ -57,6 +57,8 @@ class Gap:
     until: datetime
     cause: Cause
     """Where gaps less than a step apart were joined, that of the longest."""
+    reason: str
+    """The cause in words."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Series:
     kind: Kind
     measure: str
     unit: str
+    decimals: int
     title: str
     t: list[float]
     """When each step reached its peak, in seconds since 1970."""
@@ -183,6 +186,7 @@ def _series(
         place.kind,
         key,
         ALERT_MEASURES[key].unit,
+        ALERT_MEASURES[key].decimals,
         f"{place_name(place)}: {measure_name(key)}",
         (rows[:, AT] / SECOND).tolist(),
         listed(rows[:, PEAK]),
@@ -192,7 +196,10 @@ def _series(
         listed(rows[:, HIGH]),
         peak_of(summary),
         None if crossings is None else round(crossings[:, TOTAL].sum()),
-        [Gap(moment_of(g.since), moment_of(g.until), c) for g, c in _joined(gaps, step_ms)],
+        [
+            Gap(moment_of(gap.since), moment_of(gap.until), cause, spells.CAUSES[cause])
+            for gap, cause in _joined(gaps, step_ms)
+        ],
         sum(gap.until - gap.since for gap in gaps) / SECOND,
         thresholds,
     )
