@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 Rgb: TypeAlias = NDArray[np.uint8]
 """Height x width x 3, upright."""
 
+Grey: TypeAlias = NDArray[np.uint8]
+"""Height x width, upright."""
+
 Grid: TypeAlias = NDArray[np.floating[Any]]
 """Rows x columns of equal cells that together span a picture. Always 32-bit."""
 

@@ -11,10 +11,10 @@ from av.codec.codec import Properties
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Grey, Rgb
 from crowdgauge.media.framing import Framing
 from crowdgauge.media.packet_checks import checksum, packet_check
-from crowdgauge.media.upright import upright_rgb
+from crowdgauge.media.upright import upright_grey, upright_rgb
 
 # Reordering and threads hold back fewer packets than this.
 _LONGEST_DELAY_PACKETS = 48
@@ -27,6 +27,7 @@ class Decoded:
     stamp_s: float | None
     load: Callable[[], Rgb] | None = None
     """None if the frame is damaged or lost."""
+    load_grey: Callable[[], Grey] | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Decoder:
             return [*lost, Decoded(sent.stamp_s)]
         pixel_aspect = float(self._pixel_aspect or self._context.sample_aspect_ratio or 1)
         load = partial(upright_rgb, frame, pixel_aspect, self._framing)
-        return [*lost, Decoded(sent.stamp_s, load)]
+        return [*lost, Decoded(sent.stamp_s, load, partial(upright_grey, frame, self._framing))]
 
     def _lost_before(self, end: int, fewest: int = _LONGEST_SILENCE_PACKETS + 1) -> list[Decoded]:
         """The packets since the newest frame, if so many gave nothing that they must be lost."""

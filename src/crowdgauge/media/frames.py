@@ -1,23 +1,28 @@
 """Frames with their times, from video files and from folders of photos."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 import av
+import cv2
+import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Grey, Rgb
 from crowdgauge.errors import PhotoError, VideoError
 from crowdgauge.media.decoder import Decoded, Decoder, stamp_of
 from crowdgauge.media.finding import photos_in
 from crowdgauge.media.framing import AS_SENT, Framing
 from crowdgauge.media.photos import read_rgb
+from crowdgauge.media.reel import BEAT_S, Glimpse, Reel
+from crowdgauge.media.upright import shrunk_grey
 
 MAX_FRAME_PIXELS = 8192 * 8192
 # Containers round their times, often to a millisecond.
@@ -36,6 +41,13 @@ class Frame:
     fault: str | None = None
     clock_s: float | None = None
     """When a camera's frame came, by `time.monotonic`."""
+    load_grey: Callable[[], Grey] | None = None
+    stream_s: float | None = None
+    """A camera's frame by the stream's own clock."""
+    lead_up: tuple[Glimpse, ...] = ()
+    """On each beat while movement is followed: from the last beat's frame to this one."""
+    is_extra: bool = False
+    """It is wanted only to follow movement, and gives no row."""
 
     @property
     def is_damaged(self) -> bool:
@@ -47,7 +59,7 @@ def frame_of(
     decoded: Decoded, time_s: float, utc: datetime | None = None, clock_s: float | None = None
 ) -> Frame:
     if decoded.load:
-        return Frame(time_s, decoded.load, utc, None, clock_s)
+        return Frame(time_s, decoded.load, utc, None, clock_s, decoded.load_grey)
     return Frame(time_s, _refuse_damaged, utc, _DAMAGED_FRAME, clock_s)
 
 
@@ -89,15 +101,47 @@ class _Sampler:
         return math.floor((time_s + _CLOCK_SLACK_S) / self._every_s)
 
 
+def _sampled(frames: Iterable[Frame], sampler: _Sampler, reel: Reel) -> Iterator[Frame]:
+    beats, unshown, fault = _Sampler(BEAT_S), None, None
+    try:
+        for frame in frames:
+            is_wanted, lead_up = sampler.takes(frame.time_s), ()
+            if reel.is_on:
+                lead_up = _wind(reel, frame, beats.takes(frame.time_s))
+            if is_wanted or lead_up:
+                yield replace(frame, lead_up=lead_up, is_extra=not is_wanted)
+            if frame.load_grey or is_wanted:
+                unshown = None if is_wanted else frame
+    except VideoError as error:
+        fault = error
+    if unshown and reel.is_on and reel.runs_to_the_end:
+        yield replace(unshown, lead_up=_wind(reel, unshown, unshown.time_s > reel.cut_at_s))
+    if fault:
+        raise fault
+
+
+def _wind(reel: Reel, frame: Frame, is_beat: bool) -> tuple[Glimpse, ...]:
+    with suppress(PhotoError):  # it leaves a gap, which is reported as blind time
+        if frame.load_grey and is_beat:
+            return reel.cut(frame.time_s, frame.load_grey)
+        if frame.load_grey:
+            reel.offer(frame.time_s, frame.load_grey)
+    return ()
+
+
 def folder_frames(
-    folder: Path, every_s: float, fps: float, framing: Framing = AS_SENT
+    folder: Path, every_s: float, fps: float, framing: Framing = AS_SENT, reel: Reel | None = None
 ) -> Iterator[Frame]:
-    photos, sampler = list(photos_in(folder)), _Sampler(every_s)
+    photos = list(photos_in(folder))
     if not photos:
         raise VideoError(f"{folder}: the folder holds no photos")
-    for index, photo in enumerate(photos):
-        if sampler.takes(index / fps):
-            yield Frame(index / fps, partial(_framed_photo, photo, framing))
+    loads = (partial(_framed_photo, photo, framing) for photo in photos)
+    frames = (Frame(n / fps, load, load_grey=partial(_grey, load)) for n, load in enumerate(loads))
+    yield from _sampled(frames, _Sampler(every_s), reel or Reel())
+
+
+def _grey(load: Callable[[], Rgb]) -> Grey:
+    return shrunk_grey(np.asarray(cv2.cvtColor(load(), cv2.COLOR_RGB2GRAY), np.uint8))
 
 
 def _framed_photo(photo: Path, framing: Framing) -> Rgb:
@@ -129,12 +173,25 @@ def recorded_frames(
     every_s: float,
     fps: float | None = None,
     framing: Framing = AS_SENT,
+    reel: Reel | None = None,
 ) -> Iterator[Frame]:
     """A cut file gives the frames that it holds, and then an error."""
+    sampler, reel = _Sampler(every_s), reel or Reel()
+    return _sampled(_decoded(container, name, sampler, fps, framing, reel), sampler, reel)
+
+
+def _decoded(
+    container: InputContainer,
+    name: str,
+    sampler: _Sampler,
+    fps: float | None,
+    framing: Framing,
+    reel: Reel,
+) -> Iterator[Frame]:
     with container:
         stream = video_stream(container, name)
         stream.codec_context.thread_type = "AUTO"
-        sampler, fault, reached_s = _Sampler(every_s), None, 0.0
+        fault, reached_s = None, 0.0
         decoder, is_bare = Decoder(stream, framing), _is_bare(container)
         # The average rate of a bare stream is only FFmpeg's default.
         rate = fps if is_bare else stream.average_rate
@@ -151,11 +208,12 @@ def recorded_frames(
                 if clock.now_s is not None and stamp_s is not None and _is_steady(stream):
                     # Frames that are not wanted, and that no other is built from, stay undecoded.
                     wanted = sampler.could_take(stamp_s - clock.start_s, 1.5 * clock.frame_s)
-                    stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
+                    stream.codec_context.skip_frame = (
+                        "DEFAULT" if wanted or reel.is_on else "NONREF"
+                    )
                 fault = _DAMAGED if packet.is_corrupt else fault
                 for decoded in decoder.decode(packet):
-                    if sampler.takes(time_s := clock.advance(None if is_bare else decoded.stamp_s)):
-                        yield frame_of(decoded, time_s)
+                    yield frame_of(decoded, clock.advance(None if is_bare else decoded.stamp_s))
         except (av.FFmpegError, OSError) as error:
             fault = describe_failure(error)
         # Matroska's reader ends quietly at a cut, but its header knows the full length.

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,10 +16,12 @@ from crowdgauge.media.decoder import Decoder
 from crowdgauge.media.frames import Frame, describe_failure, frame_of, video_stream
 from crowdgauge.media.framing import AS_SENT, Framing
 from crowdgauge.media.packet_flow import ReplayFilter, paced, unless_behind
+from crowdgauge.media.reel import BEAT_S, Reel, StreamClock
 
 STALL_AFTER_S = 3.0
 _RETRY_S = (0.25, 5.0)
 _NO_SIGNAL_EVERY_S = 1.0
+_SHORTEST_BEAT_S = 0.7 * BEAT_S
 
 
 class LiveFeed:
@@ -34,6 +37,7 @@ class LiveFeed:
         self._connection = Connection(address, certificate) if isinstance(address, str) else address
         self._stall_after_s, self._framing = stall_after_s, framing
         self._replays = ReplayFilter()
+        self.reel, self._clock = Reel(), StreamClock()
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._newest: Frame | None = None
@@ -49,7 +53,7 @@ class LiveFeed:
 
     def frames(self, every_s: float) -> Iterator[Frame]:
         """The newest frame, at most once in `every_s`; or word, each second, that there is none."""
-        due_s, has_signal = 0.0, True
+        due_s, has_signal, extras_due = 0.0, True, 0
         while True:
             with self._changed:
                 if has_signal:
@@ -58,17 +62,24 @@ class LiveFeed:
             if self._closed.is_set():
                 return
             had_signal, has_signal = has_signal, frame.load is not None
-            interval_s = every_s if has_signal else _NO_SIGNAL_EVERY_S
+            beats = max(1, round(every_s / BEAT_S)) if self.reel.is_on else 1
+            is_extra = has_signal and had_signal and extras_due > 0 and beats > 1
+            extras_due = extras_due - 1 if is_extra else beats - 1
+            interval_s = every_s / beats if has_signal else _NO_SIGNAL_EVERY_S
             # Keeps to the beat, without a burst to catch up after a delay.
             now_s = time.monotonic()
             is_on_beat = had_signal == has_signal and now_s - due_s < interval_s / 2
             due_s = (due_s if is_on_beat else now_s) + interval_s
-            yield frame
+            yield replace(frame, is_extra=is_extra)
 
     def freshest(self, frame: Frame) -> Frame:
         """For a frame that has had to wait its turn: a newer one, if there is one."""
         with self._changed:
-            return self._take() or frame
+            frame = replace(self._take() or frame, is_extra=frame.is_extra)
+        time_s, load = frame.stream_s or 0.0, frame.load_grey
+        if self.reel.is_on and load and time_s - self.reel.cut_at_s >= _SHORTEST_BEAT_S:
+            return replace(frame, lead_up=self.reel.cut(time_s, load))
+        return frame
 
     def close(self) -> None:
         self._closed.set()
@@ -133,16 +144,24 @@ class LiveFeed:
         elif self._connection.is_file or is_recording(container):
             packets = paced(packets)  # at its end it is opened again, so it plays in a loop
         is_still, frame_count = _is_still_format(container), 0
+        # FFmpeg makes up the times of JPEGs that are sent one after another.
+        has_times = not (is_still or container.format.name == "mpjpeg")
+        self.reel.clear()
         for packet in unless_behind(packets):
             if self._closed.is_set():
                 return
             for decoded in decoder.decode(packet):
                 frame_count += 1
+                stamp_s = decoded.stamp_s if has_times else None
+                stream_s = self._clock.advance(stamp_s, time.monotonic())
+                if decoded.load_grey:
+                    self.reel.offer(stream_s, decoded.load_grey)
                 with self._changed:
                     self._heard_s, self._fault = time.monotonic(), None
                     self._is_snapshot = is_still and frame_count == 1
                     time_s = self._heard_s - self._started_s
-                    self._newest = frame_of(decoded, time_s, datetime.now(UTC), self._heard_s)
+                    frame = frame_of(decoded, time_s, datetime.now(UTC), self._heard_s)
+                    self._newest = replace(frame, stream_s=stream_s)
                     # Waking a reader for each frame that it will not take would only cost time.
                     if self._is_wanted:
                         self._is_wanted = False

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import av
@@ -20,6 +20,7 @@ from crowdgauge.media.connection import Connection, is_recording
 from crowdgauge.media.frames import Frame, describe_failure, folder_frames, recorded_frames
 from crowdgauge.media.framing import AS_SENT, Framing
 from crowdgauge.media.live import STALL_AFTER_S, LiveFeed
+from crowdgauge.media.reel import Reel
 from crowdgauge.media.tls import TLS_PORTS, check_certificate_file
 
 
@@ -34,6 +35,8 @@ class Source:
     """A live source's newest frame, in place of one that has had to wait."""
     recorded_at: str | None = None
     """A recording's creation time, as its file words it."""
+    reel: Reel = field(default_factory=Reel)
+    """While it is on, frames come with the glimpses between them."""
 
 
 def open_source(
@@ -49,7 +52,9 @@ def open_source(
     if os.path.exists(address):
         _check_certificate(address, certificate)
     if os.path.isdir(address):
-        return Source(address, folder_frames(Path(address), every_s, fps or 1.0, framing))
+        reel = Reel()
+        frames = folder_frames(Path(address), every_s, fps or 1.0, framing, reel)
+        return Source(address, frames, reel=reel)
     if os.path.isfile(address):
         try:
             # The prefix keeps FFmpeg from reading "12:30.mp4" as a protocol.
@@ -67,8 +72,11 @@ def open_source(
             if is_recording(container):
                 return _recording(container, name, every_s, fps, framing)
             container.close()
-    feed = LiveFeed(connection, stall_after_s, framing)
-    return Source(name, feed.frames(every_s), True, feed.close, feed.freshest)
+    return live_source(name, LiveFeed(connection, stall_after_s, framing), every_s)
+
+
+def live_source(name: str, feed: LiveFeed, every_s: float) -> Source:
+    return Source(name, feed.frames(every_s), True, feed.close, feed.freshest, reel=feed.reel)
 
 
 def _recording(
@@ -76,8 +84,9 @@ def _recording(
 ) -> Source:
     tags = container.metadata
     created = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time")
-    frames = recorded_frames(container, name, every_s, fps, framing)
-    return Source(name, frames, recorded_at=created)
+    reel = Reel()
+    frames = recorded_frames(container, name, every_s, fps, framing, reel)
+    return Source(name, frames, recorded_at=created, reel=reel)
 
 
 def check_camera_address(address: str, certificate: Path | None = None) -> None:

@@ -1,12 +1,17 @@
 """A decoded frame as a player would show it: whole, upright, and with square pixels."""
 
 import av
+import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
+from av.video.reformatter import VideoReformatter
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Grey, Rgb
 from crowdgauge.media.framing import Framing, with_square_pixels
 from crowdgauge.media.interlacing import progressive_rgb
+
+_GREY_COMES_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12")
+_LONGEST_GREY_PX = 1400
 
 
 def upright_rgb(frame: av.VideoFrame, pixel_aspect: float, framing: Framing) -> Rgb:
@@ -14,6 +19,25 @@ def upright_rgb(frame: av.VideoFrame, pixel_aspect: float, framing: Framing) -> 
     if framing.aspect is None:
         rgb = with_square_pixels(rgb, pixel_aspect)
     return framing.apply(_as_displayed(rgb, frame))
+
+
+def upright_grey(frame: av.VideoFrame, framing: Framing) -> Grey:
+    """At a small part of the cost of colour. It is shrunk if large, and never stretched."""
+    if frame.format.name not in _GREY_COMES_FIRST:
+        # The frame's own reformatter may be in use on the thread that counts it.
+        frame, shown = VideoReformatter().reformat(frame, format="gray"), frame
+    else:
+        shown = frame
+    plane = frame.planes[0]
+    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size).reshape(plane.height, -1)
+    grey = _as_displayed(shrunk_grey(rows[:, : plane.width]), shown)
+    return np.rot90(grey, -framing.rotate // 90).copy()
+
+
+def shrunk_grey(grey: Grey) -> Grey:
+    while max(grey.shape) > _LONGEST_GREY_PX and min(grey.shape) > 1:
+        grey = np.asarray(cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2)), np.uint8)
+    return grey
 
 
 def _as_displayed(rgb: Rgb, frame: av.VideoFrame) -> Rgb:

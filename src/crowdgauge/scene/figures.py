@@ -24,6 +24,8 @@ class ZoneFigures:
     peak_per_m2: float | None = None
     over: Level | None = None
     """The highest of the zone's thresholds that this picture reaches. None does not mean safe."""
+    correction: float | None = None
+    """The factor that the figures include, if the zone has one for this model."""
 
     def as_unknown(self) -> Self:
         return type(self)(self.name, area_m2=self.area_m2, seen_m2=self.seen_m2)
@@ -44,7 +46,7 @@ class WatchedZone(ZoneFigures):
     pressure: float | None = None
     """In 1/s², for a dense crowd under a still camera only. Not validated in the field."""
     seconds_to_limit: float | None = None
-    """By the trend, if that stands out from the noise. 0 at or over the limit."""
+    """By the trend, if that stands out from the noise; then 0 once over the limit."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from crowdgauge.counting.runtime import core_count
 from crowdgauge.jobs.ordered import in_order
 from crowdgauge.media.frames import Frame
 from crowdgauge.media.sources import Source
-from crowdgauge.watching.monitor import Look, Monitor
+from crowdgauge.watching.monitor import Look, Monitor, has_movement
 from crowdgauge.watching.observation import FALLEN_BEHIND, Observation
 
 _COUNTING_TIME_S = 2.0
@@ -45,9 +45,14 @@ class Loop:
     def run(
         self, sinks: Sequence[Sink], refuse_misfit_within_s: float = math.inf
     ) -> Generator[Observation]:
+        self._set_reel()
         looks = self._live_looks() if self._source.is_live else self._recorded_looks()
         with closing(looks), suppress(CancelledError):
             for look in looks:
+                self._set_reel()
+                if look.frame.is_extra:
+                    self._monitor.follow(look)
+                    continue
                 observation = self._monitor.observe(look)
                 if observation.survey:
                     # From the start, it is the wrong scene. Later, the camera has changed.
@@ -68,6 +73,10 @@ class Loop:
         self._source.close()
         if self._turn:
             self._turn.cancel()
+
+    def _set_reel(self) -> None:
+        scene, reel = self._monitor.scene, self._source.reel
+        reel.is_on, reel.runs_to_the_end = has_movement(scene), bool(scene and scene.file.lines)
 
     def _recorded_looks(self) -> Generator[Look]:
         submit, look = self._turns.submit, self._monitor.look

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.errors import SceneError
 from crowdgauge.media.live import LiveFeed
-from crowdgauge.media.sources import Source
+from crowdgauge.media.sources import live_source
 from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.cameras_file import CameraEntry
 from crowdgauge.watching.loop import Loop, Sink, allowance_s
@@ -27,7 +27,7 @@ class WatchedCamera:
     ) -> None:
         self.entry, self.counter, self.monitor = entry, counter, monitor
         self.allowance_s = allowance_s(entry.every_s, entry.stall_after_s)
-        source = Source(entry.name, feed.frames(entry.every_s), True, feed.close, feed.freshest)
+        source = live_source(entry.name, feed, entry.every_s)
         self.loop = Loop(source, monitor, turns, self.allowance_s)
         self.latest: Observation | None = None
         self.refusal: SceneError | None = None
@@ -60,6 +60,7 @@ class WatchedCamera:
             error=FALLEN_BEHIND if latest else "connecting",
             standing=self.monitor.standing,
             is_behind=latest is not None,
+            lines=self.monitor.blind_lines,
         )
 
     def close(self) -> None:

@@ -21,7 +21,7 @@ FROZEN_AFTER_S = 20.0
 _DOUBTED_AFTER_S = 1.5
 # A model finds a few people in some empty pictures.
 _FEWEST_SURE_PEOPLE, _FEWEST_PEOPLE = 2, 8
-# Shares of a zone.
+# Shares of a zone, or of a line.
 _MOST_LOST, _MOST_BLANK = 0.05, 0.8
 _SOFT, _SOFTER_THAN_USUAL = 0.45, 0.65
 _USUAL_OVER_S = 300.0
@@ -33,6 +33,7 @@ class Health:
     fault: str | None = None
     seen_zones: frozenset[str] = frozenset()
     may_be_frozen: bool = False
+    hidden_lines: frozenset[str] = frozenset()
 
 
 def drawn_view(scene: Scene | None) -> Grid | None:
@@ -66,7 +67,19 @@ class HealthCheck:
         if still_s >= FROZEN_AFTER_S:
             return Health("frozen", f"nobody in the picture has moved for {still_s:.0f} s")
         has_moved = self._view.has_moved(picture.grey, people, time_s)
-        return Health("view_moved" if has_moved else "ok", None, seen, still_s >= _DOUBTED_AFTER_S)
+        status: Status = "view_moved" if has_moved else "ok"
+        return Health(status, None, seen, still_s >= _DOUBTED_AFTER_S, self._hidden_lines(hidden))
+
+    def _hidden_lines(self, hidden: Hidden) -> frozenset[str]:
+        if self._scene is None or not hidden.blank.any():
+            return frozenset()
+        scene, names = self._scene, set()
+        for line in scene.file.lines:
+            spots = scene.at_heads(np.linspace(*line.points, max(CELLS)))
+            spots = spots[scene.are_counted(spots)] / scene.file.image_size * CELLS[::-1]
+            if hidden.blank[tuple(spots.astype(int).T[::-1])].sum() > _MOST_BLANK * len(spots):
+                names.add(line.name)
+        return frozenset(names)
 
     def _seen_zones(self, hidden: Hidden) -> frozenset[str]:
         if self._scene is None:
