@@ -12,6 +12,7 @@ from crowdgauge.cli.count import count
 from crowdgauge.cli.evaluate import evaluate
 from crowdgauge.cli.inspect import inspect
 from crowdgauge.cli.options import StrictCommand
+from crowdgauge.cli.report import report
 from crowdgauge.cli.serve import serve
 from crowdgauge.cli.terminal import SayHandler, emit, say
 from crowdgauge.cli.train import build, cross_validate, train
@@ -21,7 +22,7 @@ from crowdgauge.version import __version__
 
 # Rich tracebacks would print local variables, and with them camera passwords.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (count, watch, serve, inspect, train, evaluate, cross_validate, build):
+for command in (count, watch, serve, report, inspect, train, evaluate, cross_validate, build):
     app.command(cls=StrictCommand)(command)
 
 
