@@ -1,6 +1,7 @@
 """All that a model saw in a photo, as JSON, so that later figures need no model."""
 
 import base64
+import hashlib
 import math
 import zlib
 from typing import Annotated, Self
@@ -21,6 +22,7 @@ _MOST_CELLS = 40_000_000
 _FLOAT = np.dtype("<f4")
 
 _Side = Annotated[int, Field(ge=1, le=10**6)]
+_Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class WorkError(CrowdgaugeError):
@@ -60,14 +62,13 @@ class _PackedGrids(Schema):
 
 class CountedPhoto(Schema):
     source: str
-    photo_sha256: str
+    photo_sha256: _Sha256
     model: str
-    model_sha256: str
+    model_sha256: _Sha256
     version: str
     """Of the crowdgauge that counted."""
     size: tuple[_Side, _Side]
     scale: float
-    set_scale: float | None = None
     heads_too_small: bool
     smear: float = Field(ge=-1, le=2)
     calibration: RangeCalibration | None
@@ -75,29 +76,28 @@ class CountedPhoto(Schema):
     doubt: _PackedGrids | None
 
     @classmethod
-    def of(
-        cls,
-        estimate: Estimate,
-        source: str,
-        photo_sha256: str,
-        model_sha256: str,
-        set_scale: float | None = None,
-    ) -> Self:
+    def of(cls, estimate: Estimate, source: str, photo: bytes) -> Self:
+        assert estimate.model_sha256 is not None
         return cls(
             source=source,
-            photo_sha256=photo_sha256,
+            photo_sha256=hashlib.sha256(photo).hexdigest(),
             model=estimate.model,
-            model_sha256=model_sha256,
+            model_sha256=estimate.model_sha256,
             version=__version__,
             size=(estimate.width, estimate.height),
             scale=estimate.scale,
-            set_scale=set_scale,
             heads_too_small=estimate.heads_too_small,
             smear=estimate.smear,
             calibration=estimate.calibration,
             density=_PackedGrids.of(estimate.density_map),
             doubt=_PackedGrids.of(*estimate.doubt_maps) if estimate.doubt_maps else None,
         )
+
+    def check_is_of(self, photo: bytes, size: tuple[int, int], name: str) -> None:
+        if hashlib.sha256(photo).hexdigest() != self.photo_sha256 or size != self.size:
+            raise WorkError(
+                f"{name}: the work was done on another photo, or on another copy ({self.source})"
+            )
 
     def estimate(self) -> Estimate:
         return Estimate(
@@ -109,4 +109,5 @@ class CountedPhoto(Schema):
             self.smear,
             self.calibration,
             DoubtMaps(*self.doubt.grids(len(DoubtMaps._fields))) if self.doubt else None,
+            self.model_sha256,
         )

@@ -4,15 +4,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from crowdgauge.checking.counted import CountedPhoto
-from crowdgauge.schema import Schema
+from crowdgauge.checking.counted import CountedPhoto, WorkError
+from crowdgauge.scene.scene_file import MAX_CORNERS, MAX_REGIONS
+from crowdgauge.schema import Schema, parse_json
 
 MAX_CORRECTIONS = 20_000
 MAX_TILES = 256
+MAX_WORK_BYTES = 200 * 1024**2
 
 _Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
 _Point = tuple[_Coordinate, _Coordinate]
 _Dots = Annotated[list[_Point], Field(max_length=MAX_CORRECTIONS)]
+_Polygon = Annotated[list[_Point], Field(min_length=3, max_length=MAX_CORNERS)]
 _Edge = Annotated[float, Field(ge=0, le=1e6)]
 
 
@@ -37,8 +40,8 @@ class Sample(Schema):
     """In the order drawn, which is the order to check them in."""
     corrections: Corrections = Corrections()
     """As they were at the draw. Later ones might echo the tiles, and count their errors twice."""
-    ignore: list[Annotated[list[_Point], Field(min_length=3)]] = Field(default_factory=list)
-    """What the user was not shown, in the photo's pixels."""
+    ignore: list[_Polygon] = Field(default_factory=list, max_length=10 * MAX_REGIONS)
+    """Every region that was ignored while some tile was checked, in the photo's pixels."""
 
     @property
     def checked(self) -> list[Tile]:
@@ -59,3 +62,10 @@ class Work(Schema):
     scene: dict[str, JsonValue] | None = None
     corrections: Corrections = Corrections()
     sample: Sample | None = None
+
+    def as_file(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+def parse_work(content: bytes, name: object = "work") -> Work:
+    return parse_json(Work, content, name, WorkError)

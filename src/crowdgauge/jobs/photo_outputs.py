@@ -83,8 +83,7 @@ class PhotoOutputs(ExitStack):
     def _reserve_stem(self, source: str) -> str:
         if self._out_dir is None:
             return ""
-        name = Path(source).stem.encode(errors="replace")[:_LONGEST_STEM_BYTES]
-        stem = base = name.decode(errors="ignore")
+        stem = base = short_stem(source)
         # Case is folded because many disks do.
         while self._stems_taken[stem.casefold()] or any(
             os.path.lexists(self._out_dir / f"{stem}{ending}") for ending in ENDINGS
@@ -108,6 +107,11 @@ class PhotoOutputs(ExitStack):
             with self._lock:
                 self._log.append(row)
         return Counted(row)
+
+
+def short_stem(source: str) -> str:
+    """Leaves room for an ending within a disk's limit on names."""
+    return Path(source).stem.encode(errors="replace")[:_LONGEST_STEM_BYTES].decode(errors="ignore")
 
 
 def _key(source: str, row: Row) -> bytes:

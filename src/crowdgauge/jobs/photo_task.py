@@ -13,7 +13,7 @@ from crowdgauge.media.finding import FLOOR_MAP_ENDING, HEAT_MAP_ENDING
 from crowdgauge.media.picture import Picture
 from crowdgauge.reporting.counted_area import outline_counted_heads
 from crowdgauge.reporting.overlay import draw_overlay, jpeg
-from crowdgauge.reporting.rows import ROW_VERSION, Row, survey_row
+from crowdgauge.reporting.rows import Row, provenance, survey_row
 from crowdgauge.scene.figures import Survey
 from crowdgauge.scene.scene import Scene, survey
 from crowdgauge.version import __version__
@@ -62,15 +62,8 @@ class PhotoTask:
         return {"source": source, **figures, **self.provenance(content)}
 
     def provenance(self, content: bytes) -> Row:
-        """Everything that decides the figures, so that they can be defended or reused later."""
-        scene_sha256 = self.scene.sha256 if self.scene else None
-        return {
-            "row_version": ROW_VERSION,
-            "version": __version__,
-            "settings": {"scale": self.scale, "points": self.points, "scene_sha256": scene_sha256},
-            "photo_sha256": hashlib.sha256(content).hexdigest(),
-            "model_sha256": self.counter.sha256,
-        }
+        hashes = hashlib.sha256(content).hexdigest(), self.counter.sha256
+        return provenance(*hashes, self.scene, self.points, self.scale)
 
     def overlay(self, picture: Picture, result: Survey) -> Image.Image:
         note = f"crowdgauge {__version__}, model {self.counter.info.name}"

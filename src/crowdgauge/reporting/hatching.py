@@ -14,16 +14,16 @@ _DOUBTFUL_SHARE = 0.12
 _CELLS = 96
 
 
-def hatch_doubt(canvas: Image.Image, estimate: Estimate, size: tuple[int, int]) -> str:
-    """Draw on the picture, which fills `size` from the canvas's corner, and return the key."""
+def hatch_doubt(picture: Image.Image, estimate: Estimate) -> str:
+    """Draw on the picture, and return the key."""
     if not (doubts := set(estimate.doubts)) or (maps := estimate.doubt_maps) is None:
         return ""
-    people, keys = _smooth(estimate.density_map), []
+    people, size, keys = _smooth(estimate.density_map), picture.size, []
     if doubts - {"look_alikes"}:
-        canvas.paste(_MISSED_COLOUR, (0, 0), _hatched(_smooth(maps.missed), people, size, 1))
+        picture.paste(_MISSED_COLOUR, (0, 0), _hatched(_smooth(maps.missed), people, size, 1))
         keys.append("/// may hide people")
     if "look_alikes" in doubts:
-        canvas.paste(_INVENTED_COLOUR, (0, 0), _hatched(_smooth(maps.invented), people, size, -1))
+        picture.paste(_INVENTED_COLOUR, (0, 0), _hatched(_smooth(maps.invented), people, size, -1))
         keys.append("\\\\\\ may not be people")
     return "   ".join(keys)
 

@@ -7,12 +7,14 @@ from functools import cache
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from crowdgauge.arrays import Grid
 from crowdgauge.counting.grids import blur, regrid
 from crowdgauge.scene.figures import Survey
 
 _MOST_CELLS = 160_000
+_STRIP_PX = 256
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class HeatScale:
 
 FLOOR_SCALE = HeatScale("people per m²", (0, 1, 2, 3, 4, 5, 6))
 # Per share of the picture rather than per pixel, so resizing a photo does not recolour it.
-PICTURE_SCALE = HeatScale("people per 1% of the picture", (0, 1, 3, 10, 30, 100))
+PICTURE_SCALE = HeatScale("people per 1% of the picture", (0, 1, 3, 10, 30, 100, 300, 1000))
 
 
 @cache
@@ -52,7 +54,18 @@ def picture_heat(density: Grid) -> Grid:
     return blur(cells, max(0.5, math.sqrt(cells.size) / 90)) * (cells.size / 100)
 
 
+def paint_heat(picture: Image.Image, values: Grid, scale: HeatScale) -> None:
+    """In strips, so that a huge photo needs little more memory than it has already."""
+    positions = _positions(values, scale, *picture.size)
+    for top in range(0, picture.height, _STRIP_PX):
+        strip = Image.fromarray(np.take(palette(), positions[top : top + _STRIP_PX], axis=0))
+        picture.paste(strip, (0, top), strip)
+
+
 def heat_layer(values: Grid, scale: HeatScale, width: int, height: int) -> NDArray[np.uint8]:
     """Height x width x RGBA, clear where there is nobody."""
-    positions = cv2.resize(scale.position(values), (width, height), interpolation=cv2.INTER_LINEAR)
-    return np.take(palette(), positions.astype(np.uint8, copy=False), axis=0)
+    return np.take(palette(), _positions(values, scale, width, height), axis=0)
+
+
+def _positions(values: Grid, scale: HeatScale, width: int, height: int) -> NDArray[np.uint8]:
+    return np.asarray(cv2.resize(scale.position(values), (width, height)), np.uint8)

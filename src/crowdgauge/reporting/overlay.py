@@ -1,26 +1,28 @@
 """The picture with its heat map, zones and head points, above a caption and a legend."""
 
-import importlib.util
 import io
+from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Floats, Rgb
 from crowdgauge.counting.doubt import in_words
 from crowdgauge.media.resize import resize_rgb
 from crowdgauge.reporting.hatching import hatch_doubt
-from crowdgauge.reporting.heat import HeatScale, heat_layer, heat_values, palette
-from crowdgauge.scene.figures import Survey, ZoneFigures
+from crowdgauge.reporting.heat import HeatScale, heat_values, paint_heat, palette
+from crowdgauge.reporting.lettering import Labels, font, shortened, wrapped
+from crowdgauge.reporting.marks import LEVEL_COLOURS, draw_dots, draw_regions
+from crowdgauge.scene.figures import Survey
 from crowdgauge.scene.scene import Scene
 
-_LONGEST_SIDE_PX = 4096
+# JPEG allows 65,500, and the caption takes some.
+_LONGEST_SIDE_PX = 60_000
 _NARROWEST_PX = 640
 _BAR = (24, 26, 32)
-_ALARM = (255, 92, 92)
-_OUTLINES = {None: (255, 255, 255), "warning": (255, 200, 40), "limit": _ALARM}
+_DOTS_ON_HEAT, _DOTS = (255, 255, 255), (240, 249, 33)
+_MOST_BANNER_LINES = 2
 
 
 def fit_within(rgb: Rgb, longest_side_px: int) -> Rgb:
@@ -41,94 +43,111 @@ def draw_overlay(
     points: bool = False,
     note: str = "",
     alarm: str = "",
+    warning: str = "",
 ) -> Image.Image:
-    """`note` goes under the count. `alarm` goes across the top, in red."""
-    picture = Image.fromarray(fit_within(rgb, _LONGEST_SIDE_PX))
-    width = max(picture.width, _NARROWEST_PX)
-    unit = width / 100
-    canvas = Image.new("RGB", (width, picture.height + round(6.5 * unit)), _BAR)
-    canvas.paste(picture)
-    draw = ImageDraw.Draw(canvas)
+    """`note` goes under the count. Across the top go `alarm`, in red, and `warning`, in amber.
+
+    The size depends on `rgb` alone, as a video's frames must.
+    """
+    dots = survey.estimate.points_xy if survey and points else None
+    picture, scale = draw_layers(rgb, survey, scene, dots, banners=(alarm, warning))
     headline = "No count"
     if survey:
-        values, scale = heat_values(survey)
-        layer = Image.fromarray(heat_layer(values, scale, *picture.size))
-        canvas.paste(layer, mask=layer)
         estimate = survey.estimate
-        if key := hatch_doubt(canvas, estimate, picture.size):
-            at, font = (unit, picture.height - unit), _font(1.7 * unit)
-            draw.text(at, key, "white", font, "ld", stroke_width=2, stroke_fill="black")
-        if points:
-            _draw_points(draw, estimate.points_xy * (picture.width / estimate.width), unit)
-        if scene and len(survey.zones) == len(scene.file.zones):  # not if the frame did not fit
-            _draw_scene(draw, scene, survey.zones, picture.width / scene.file.image_size[0], unit)
-        draw.rectangle((0, picture.height, *canvas.size), _BAR)
-        canvas.paste(_legend(scale, unit), (round(64 * unit), picture.height))
         headline = f"{estimate.count:,.0f} people"
         if estimate.low is not None:
-            headline += f"  ({estimate.low:,.0f} to {estimate.high:,.0f})"
+            headline += f" (90% range {estimate.low:,.0f} to {estimate.high:,.0f})"
         note = "; ".join(filter(None, [*in_words(estimate.doubts), note]))
-    draw.text((1.5 * unit, picture.height + 0.6 * unit), headline, "white", _font(2.8 * unit))
-    draw.text((1.5 * unit, picture.height + 4.1 * unit), note[:70], "silver", _font(1.5 * unit))
-    if alarm:
-        draw.rectangle((0, 0, width, 5 * unit), _ALARM)
-        draw.text((width / 2, 2.5 * unit), alarm, "black", _font(3 * unit), anchor="mm")
+    return with_caption(picture, scale, headline, [note], most_lines=1)
+
+
+def draw_layers(
+    rgb: Rgb,
+    survey: Survey | None,
+    scene: Scene | None,
+    dots: Floats | None,
+    heat: bool = True,
+    banners: tuple[str, str] = ("", ""),
+) -> tuple[Image.Image, HeatScale | None]:
+    picture, scale, key = Image.fromarray(fit_within(rgb, _LONGEST_SIDE_PX)), None, ""
+    unit = _unit(picture)
+    if survey and heat:
+        values, scale = heat_values(survey)
+        paint_heat(picture, values, scale)
+        key = hatch_doubt(picture, survey.estimate)
+    if dots is not None and survey:
+        pixels, zoom = np.array(picture), picture.width / survey.estimate.width
+        draw_dots(pixels, dots * zoom, _DOTS_ON_HEAT if heat else _DOTS, unit)
+        picture = Image.fromarray(pixels)
+    top = 0.0
+    for text, level in zip(banners, ("limit", "warning"), strict=True):
+        top = _draw_banner(picture, top, text, level) if text else top
+    labels = Labels(picture, max(13, 1.7 * unit), top)
+    if key:
+        labels.add((0, picture.height), "", key, LEVEL_COLOURS[None])
+    if survey and scene and len(survey.zones) == len(scene.file.zones):  # not if it did not fit
+        banners_drawn = picture.crop((0, 0, picture.width, round(top)))
+        draw_regions(picture, labels, scene, survey.zones, unit)
+        picture.paste(banners_drawn)
+    return picture, scale
+
+
+def with_caption(
+    picture: Image.Image,
+    scale: HeatScale | None,
+    headline: str,
+    notes: Sequence[str],
+    most_lines: int = 20,
+) -> Image.Image:
+    unit = _unit(picture)
+    room, note_px = (62 if scale else 97) * unit, 1.5 * unit
+    lines = _lines(notes, note_px, room, most_lines)
+    height = round((4.5 + 2 * max(1, len(lines))) * unit)
+    canvas = Image.new("RGB", (round(100 * unit), picture.height + height), _BAR)
+    canvas.paste(picture)
+    if scale:
+        canvas.paste(_legend(scale, unit), (round(64 * unit), picture.height))
+    draw, left = ImageDraw.Draw(canvas), 1.5 * unit
+    headline_px = 2.8 * unit * min(1, room / font(2.8 * unit).getlength(headline))
+    draw.text((left, picture.height + 3.2 * unit), headline, "white", font(headline_px), "ls")
+    for number, line in enumerate(lines):
+        draw.text((left, picture.height + (4.1 + 2 * number) * unit), line, "silver", font(note_px))
     return canvas
 
 
-def _draw_points(draw: ImageDraw.ImageDraw, points_xy: np.typing.ArrayLike, unit: float) -> None:
-    for x, y in np.asarray(points_xy).tolist():
-        draw.circle((x, y), max(2, 0.22 * unit), "white", outline="black")
+def _unit(picture: Image.Image) -> float:
+    return max(picture.width, _NARROWEST_PX) / 100
 
 
-def _draw_scene(
-    draw: ImageDraw.ImageDraw,
-    scene: Scene,
-    zones: tuple[ZoneFigures, ...],
-    zoom: float,
-    unit: float,
-) -> None:
-    def outline(polygon: list[tuple[float, float]], colour: tuple[int, int, int]) -> list[float]:
-        corners = np.array([*polygon, polygon[0]]) * zoom
-        draw.line(corners.ravel().tolist(), colour, max(2, round(unit / 5)), "curve")
-        return list(corners[1:].mean(axis=0))
+def _lines(texts: Sequence[str], size_px: float, width: float, most: int) -> list[str]:
+    lines = [line for text in texts for line in wrapped(text, size_px, width)]
+    last = shortened(" ".join(lines[most - 1 :]), size_px, width)
+    return [*lines[: most - 1], last] if last else lines
 
-    def label(at: list[float], text: str, colour: tuple[int, int, int]) -> None:
-        font, stroke = _font(max(18, 1.7 * unit)), max(2, round(unit / 5))
-        draw.text(
-            (at[0], at[1]), text, colour, font, "mm", stroke_width=stroke, stroke_fill="black"
-        )
 
-    for polygon in scene.file.ignore:
-        label(outline(polygon, (170, 170, 170)), "ignored", (200, 200, 200))
-    for zone, figures in zip(scene.file.zones, zones, strict=True):
-        text = f"{' '.join(zone.name.split())}: {figures.count:,.0f}"
-        text += "" if figures.per_m2 is None else f", {figures.per_m2:.1f}/m²"
-        text += f" OVER {figures.over.upper()}" if figures.over else ""
-        label(outline(zone.polygon, _OUTLINES[figures.over]), text, _OUTLINES[figures.over])
+def _draw_banner(picture: Image.Image, top: float, text: str, level: str) -> float:
+    """Returns where it ends."""
+    draw, size_px = ImageDraw.Draw(picture), max(13, 2.6 * picture.width / 100)
+    lines = _lines([text], size_px, picture.width - size_px, _MOST_BANNER_LINES)
+    bottom = top + (0.5 + 1.2 * len(lines)) * size_px
+    draw.rectangle((0, top, picture.width, bottom), LEVEL_COLOURS[level])
+    for number, line in enumerate(lines):
+        at = picture.width / 2, top + (0.85 + 1.2 * number) * size_px
+        draw.text(at, line, "black", font(size_px), "mm")
+    return bottom
 
 
 @lru_cache(4)
 def _legend(scale: HeatScale, unit: float) -> Image.Image:
     legend = Image.new("RGB", (round(36 * unit), round(6.5 * unit)), _BAR)
-    left, length = round(2 * unit), round(31 * unit)
+    left, length = round(2 * unit), round(30.5 * unit)
     ramp = Image.fromarray(palette()[None, :, :3]).resize((length, round(1.4 * unit)))
     legend.paste(ramp, (left, round(2.6 * unit)))
-    draw, font = ImageDraw.Draw(legend), _font(1.5 * unit)
-    draw.text((left, 0.5 * unit), scale.unit, "white", font)
+    draw = ImageDraw.Draw(legend)
+    draw.text((left, 0.5 * unit), scale.unit, "white", font(1.5 * unit))
     for x, tick in zip(
         np.linspace(left, left + length, len(scale.ticks)), scale.ticks, strict=True
     ):
         text = f"{tick:g}{'+' * (tick == scale.ticks[-1])}"
-        draw.text((x, 4.2 * unit), text, "white", font, anchor="ma")
+        draw.text((x, 4.2 * unit), text, "white", font(1.3 * unit), anchor="ma")
     return legend
-
-
-@lru_cache(16)
-def _font(size_px: float) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu, found without the slow import. Pillow's own font is ASCII only."""
-    package = importlib.util.find_spec("matplotlib")
-    assert package is not None
-    assert package.origin is not None
-    path = Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
-    return ImageFont.truetype(path, size_px)

@@ -3,8 +3,11 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from crowdgauge.version import __version__
+
 if TYPE_CHECKING:  # `--help` imports this module, and should not wait for the runtime
     from crowdgauge.scene.figures import Survey
+    from crowdgauge.scene.scene import Scene
 
 Row: TypeAlias = dict[str, Any]
 
@@ -27,6 +30,24 @@ def survey_row(survey: "Survey", points: bool, zones: bool) -> Row:
     if points:
         row["points"] = estimate.points_xy.astype(float).round(1).tolist()
     return row
+
+
+def provenance(
+    photo_sha256: str,
+    model_sha256: str,
+    scene: "Scene | None",
+    points: bool,
+    scale: float | None = None,
+) -> Row:
+    """Everything that decides the figures, so that they can be defended or reused later."""
+    scene_sha256 = scene.sha256 if scene else None
+    return {
+        "row_version": ROW_VERSION,
+        "version": __version__,
+        "settings": {"scale": scale, "points": points, "scene_sha256": scene_sha256},
+        "photo_sha256": photo_sha256,
+        "model_sha256": model_sha256,
+    }
 
 
 def rounded(figures: Row) -> Row:

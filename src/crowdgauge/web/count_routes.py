@@ -9,23 +9,22 @@ from fastapi import APIRouter, Depends, File, Form, HTTPException, Request, Uplo
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 
-from crowdgauge.checking.counted import CountedPhoto, WorkError
-from crowdgauge.checking.work import Work
+from crowdgauge.checking.counted import CountedPhoto
 from crowdgauge.counting.counter import SCALE_LIMITS, CrowdCounter
-from crowdgauge.counting.doubt import in_words
 from crowdgauge.errors import SceneError
 from crowdgauge.jobs.photo_task import PhotoTask
 from crowdgauge.media.photos import declared_pixels
 from crowdgauge.media.picture import Picture
 from crowdgauge.reporting.overlay import jpeg
-from crowdgauge.reporting.rows import Row, survey_row
+from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.figures import Survey
-from crowdgauge.scene.scene import load_scene, parse_scene, survey
-from crowdgauge.schema import MAX_SETTINGS_BYTES, parse_json
+from crowdgauge.scene.scene import parse_scene
+from crowdgauge.schema import MAX_SETTINGS_BYTES
 from crowdgauge.web.counters import Counters
 from crowdgauge.web.parameters import refuse_surplus
 from crowdgauge.web.preview import photo_layers, survey_layers
 from crowdgauge.web.schemas import UPLOAD_REFUSALS, CountRow
+from crowdgauge.web.work_routes import work_routes
 
 Answer = TypeVar("Answer")
 
@@ -114,27 +113,16 @@ def count_routes(counters: Counters) -> APIRouter:
     @router.post("/preview", include_in_schema=False)
     async def preview(upload: _UploadForm, with_photo: bool = False) -> Response:
         def answer(task: PhotoTask, picture: Picture, survey: Survey, row: Row) -> Response:
-            photo = photo_layers(picture.at(1)) if with_photo else {}
-            told = {"row": row, "doubts_in_words": in_words(survey.estimate.doubts)}
-            hashes = row["photo_sha256"], row["model_sha256"]
+            told = {"row": row, **survey_layers(survey, task.scene)}
             if task.scene is None:
-                told["counted"] = CountedPhoto.of(
-                    survey.estimate, row["source"], *hashes
-                ).model_dump()
-            return JSONResponse(told | survey_layers(survey, task.scene) | photo)
+                upload.image.file.seek(0)
+                counted = CountedPhoto.of(survey.estimate, row["source"], upload.image.file.read())
+                told["counted"] = counted.model_dump()
+            return JSONResponse(told | (photo_layers(picture.at(1)) if with_photo else {}))
 
         return await count_then(upload, answer)
 
-    @router.post("/survey", include_in_schema=False)
-    async def resurvey(request: Request, with_points: bool = False) -> Response:
-        def answer(body: bytes) -> Response:
-            work = parse_json(Work, body, "work", WorkError)
-            scene = load_scene(work.scene) if work.scene else None
-            result = survey(work.counted.estimate(), scene)
-            row = survey_row(result, with_points, zones=scene is not None)
-            told = {"row": row, "doubts_in_words": in_words(result.estimate.doubts)}
-            return JSONResponse(told | survey_layers(result, scene))
-
-        return await run_in_threadpool(answer, await request.body())
-
-    return router
+    both = APIRouter()
+    both.include_router(router)
+    both.include_router(work_routes(counters))
+    return both

@@ -6,9 +6,13 @@ from base64 import b64encode
 from PIL import Image
 
 from crowdgauge.arrays import Rgb
+from crowdgauge.checking.review import Review
+from crowdgauge.checking.total import ADVISED_TILES, FEWEST_TILES
+from crowdgauge.counting.doubt import in_words
 from crowdgauge.reporting.floor_lines import floor_lines
 from crowdgauge.reporting.heat import heat_layer, heat_values, palette
 from crowdgauge.reporting.overlay import fit_within, jpeg
+from crowdgauge.reporting.review_rows import review_row
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.figures import Survey
 from crowdgauge.scene.scene import Scene
@@ -30,10 +34,22 @@ def survey_layers(survey: Survey, scene: Scene | None) -> Row:
     Image.fromarray(layer).save(heat, "PNG", compress_level=1)
     colours = [f"#{bytes(colour[:3]).hex()}" for colour in palette()[::15]]
     return {
+        "doubts_in_words": in_words(survey.estimate.doubts),
         "heat": f"data:image/png;base64,{_base64(heat.getvalue())}",
         "legend": {"unit": scale.unit, "ticks": scale.ticks, "colours": colours},
         "floor": floor_lines(scene) if scene else None,
     }
+
+
+def review_layers(review: Review, points: bool) -> Row:
+    check = {
+        "fewest_tiles": FEWEST_TILES,
+        "advised_tiles": ADVISED_TILES,
+        "is_outdated": review.is_sample_outdated,
+        "ignored": [polygon.tolist() for polygon in review.ignored],
+    }
+    row = review_row(review, points)
+    return {"row": row, "check": check, **survey_layers(review.survey, review.scene)}
 
 
 def _base64(content: bytes) -> str:

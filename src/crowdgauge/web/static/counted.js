@@ -12,8 +12,13 @@ export async function countPhoto(file, { model = byId("model").value, withPhoto 
   body.set("image", file);
   body.set("model", model);
   const options = { method: "POST", body, timeoutMs: COUNTING_TIMEOUT_MS };
-  const answer = await (await request(`v1/preview?with_photo=${withPhoto}`, options)).json();
-  answer.row.source = answer.counted.source = file.name; // a form's file names lose their quotes
+  // A form sends a name's quotes as %22.
+  const response = await request(`v1/preview?with_photo=${withPhoto}`, options).catch((error) => {
+    error.message = error.message.replace(file.name.replaceAll('"', "%22"), () => file.name);
+    throw error;
+  });
+  const answer = await response.json();
+  answer.row.source = answer.counted.source = file.name;
   return answer;
 }
 

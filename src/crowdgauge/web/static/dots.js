@@ -12,6 +12,16 @@ const rounded = (point) => point.map((at) => Math.round(at * 10) / 10);
 const path = (points) => points.map(([x, y]) => `M${x} ${y}h0`).join("");
 const inReadingOrder = (a, b) => a[1] - b[1] || a[0] - b[0];
 
+const areSame = (a, b) => a[0] === b[0] && a[1] === b[1];
+
+function usualSpacing(points, size) {
+  const cell = Math.max(...size) / 30;
+  const occupied = new Set(
+    points.map(([x, y]) => Math.floor(x / cell) + 100 * Math.floor(y / cell)),
+  );
+  return cell * Math.sqrt((occupied.size + 1) / (points.length + 1));
+}
+
 export const isInBox = ([x, y], [left, top, right, bottom]) =>
   x >= left && x < right && y >= top && y < bottom;
 
@@ -43,21 +53,27 @@ export class DotEditor {
 
   // With a `box` of [left, top, right, bottom], the rest is shaded and takes no dots.
   set(points, { editable = true, box = null } = {}) {
-    this.#points = points;
+    if (points !== this.#points) this.#draw(points);
     this.#isEditable = editable;
     this.#box = box;
-    if (!points.includes(this.#lifted)) this.#lift(null);
+    if (this.#lifted && !points.some((point) => areSame(point, this.#lifted))) this.#lift(null);
     this.#viewer.canvas.parentElement.classList.toggle("placing", editable);
     const frame = box ? `M${box[0]} ${box[1]}H${box[2]}V${box[3]}H${box[0]}Z` : "";
     const [width, height] = this.#viewer.size;
     this.#frame.setAttribute("d", frame);
     this.#shade.setAttribute("d", box ? `M0 0H${width}V${height}H0Z${frame}` : "");
-    this.#draw();
   }
 
-  #draw() {
-    const d = path(this.#points);
-    for (const layer of this.#layers) layer.setAttribute("d", d);
+  #draw(points) {
+    this.#points = points;
+    const d = path(points);
+    // Dots shrink as the picture does, or those of a huge crowd would merge.
+    const apart = usualSpacing(points, this.#viewer.size);
+    const width = `clamp(1px, ${0.3 * apart}px / var(--unit), 5px)`;
+    this.#layers.forEach((layer, isInner) => {
+      layer.setAttribute("d", d);
+      layer.style.strokeWidth = `calc(${isInner ? 1 : 1.5} * ${width})`;
+    });
   }
 
   #dotAt([x, y], event) {
@@ -80,8 +96,8 @@ export class DotEditor {
     const added = to && this.#takes(rounded(to)) ? [rounded(to)] : [];
     this.#lift(null);
     if (!removed.length && !added.length) return;
-    this.#points = [...this.#points.filter((point) => point !== from), ...added];
-    this.#draw();
+    const at = from ? this.#points.findIndex((point) => areSame(point, from)) : -1;
+    this.#draw([...this.#points.filter((_, index) => index !== at), ...added]);
     this.#onChange(this.#points, { added, removed });
   }
 

@@ -94,6 +94,10 @@ export class Undoable extends EventTarget {
     return this.#state.value;
   }
 
+  get everyValue() {
+    return [...this.#state.past, this.value, ...this.#state.future];
+  }
+
   get canUndo() {
     return this.#state.past.length > 0;
   }

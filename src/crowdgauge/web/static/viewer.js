@@ -77,7 +77,7 @@ export class Viewer {
 
   setPhoto(url, width, height) {
     this.#size = [width, height];
-    this.#photo.setAttribute("href", url);
+    this.setPicture(url);
     for (const image of [this.#photo, this.#heat]) {
       image.setAttribute("width", width);
       image.setAttribute("height", height);
@@ -85,11 +85,16 @@ export class Viewer {
     this.frame();
   }
 
+  setPicture(url) {
+    this.#photo.setAttribute("href", url);
+  }
+
   setHeat(layers) {
     this.#heat.style.display = layers ? "" : "none";
     this.#legend.hidden = !layers;
     if (!layers) return;
-    this.#heat.setAttribute("href", layers.heat);
+    if (this.#heat.getAttribute("href") !== layers.heat)
+      this.#heat.setAttribute("href", layers.heat);
     const { unit, ticks, colours } = layers.legend;
     const ramp = html("div", { class: "ramp" });
     ramp.style.background = `linear-gradient(to right, ${colours})`;

@@ -1,143 +1,189 @@
-import { preview, upload } from "../api.js";
-import { byId, html, onFiles, range, show, svg, toast, whole } from "../dom.js";
-import { csv, download, stem } from "../downloads.js";
-import { openScenePhoto } from "../scene/scene.js";
-import { Viewer } from "../viewer.js";
+// The Count page: adding photos, choosing one, and what each button does.
+import { resurvey } from "../counted.js";
+import { byId, onFiles, show, toast } from "../dom.js";
+import { editPhotoScene } from "../scene/scene.js";
+import { bindUndo } from "../store.js";
+import * as album from "./album.js";
+import { describe } from "./figures.js";
+import { droppedFiles, photosAmong } from "./folders.js";
+import { fillModelMenu, modelMenu } from "./models.js";
+import { showList } from "./photo-list.js";
+import * as results from "./results.js";
+import { describeCheck, drawSample, tilesChecked } from "./sampling.js";
+import * as saving from "./saving.js";
+import { chooseTool, chosenLayer, showOnStage } from "./stage.js";
 
-const COLUMNS = [
-  "source",
-  "width",
-  "height",
-  "model",
-  "count",
-  "low",
-  "high",
-  "scale",
-  "heads_too_small",
-  "error",
-  "doubts",
-];
+const { photos, photoWith, store } = album;
+const { statusOf } = results;
+const NEED_FIGURES = ["save-picture", "save-record", "save-work", "save-points", "count-open-work"];
 
-const viewer = new Viewer(byId("count-viewer"));
-// Only the chosen photo's pictures are held, so hundreds of photos fit in memory.
-const photos = [];
-let chosen = null;
-let layers = null;
-let isCounting = false;
+const refreshUndo = bindUndo(byId("count-undo"), byId("count-redo"), () => album.list);
+const credit = byId("count-credit");
+let chosenId = null;
+let before = [];
+let sceneFromPage; // the Scene page need not be told of its own edit
+const described = {};
 
-export function addPhotos(files) {
-  const added = files.map((file) => ({ file, row: null }));
-  for (const photo of added) {
-    photo.button = html("button", { onclick: () => choose(photo) });
-    byId("count-list").append(html("li", {}, photo.button));
+const chosen = () => photoWith(chosenId) ?? photos()[0];
+const failures = () => photos().filter((photo) => statusOf(photo).error);
+
+const opened = (async () => {
+  await Promise.all([album.openAlbum(), fillModelMenu(), results.openResults(chosen, redraw)]);
+  const view = await store.get("view");
+  if (view) {
+    chosenId = view.chosenId;
+    credit.value = view.credit;
+    byId("count-layers").querySelector(`[value=${view.layer}]`).checked = true;
   }
-  photos.push(...added);
-  byId("count-empty").hidden = true;
-  byId("count-viewer").hidden = byId("count-side").hidden = false;
-  choose(added[0]);
+  before = photos();
+  album.list.addEventListener("change", followChange);
+  modelMenu.addEventListener("change", results.catchUp);
+  results.catchUp();
+})();
+
+const keepView = () => store.set("view", { chosenId, credit: credit.value, layer: chosenLayer() });
+
+function choose(id) {
+  chosenId = id;
+  keepView();
+  results.catchUp();
 }
 
-function choose(photo) {
-  chosen = photo;
-  layers = null;
-  viewer.setPhoto("", 1, 1);
-  photos.forEach(showEntry);
-  showChosen();
-  countWhatIsMissing();
+async function addNamed(files) {
+  await opened;
+  const added = [];
+  for (const { file, name } of files) added.push(await album.newPhoto(file, name));
+  if (added.length) album.list.change([...photos(), ...added]);
 }
 
-async function countWhatIsMissing() {
-  if (isCounting) return;
-  isCounting = true;
-  const next = () => (!layers && !chosen.row?.error ? chosen : photos.find(({ row }) => !row));
-  for (let photo; (photo = next());) await countOne(photo);
-  isCounting = false;
+export const addPhotos = (files) => addNamed(files.map((file) => ({ file, name: file.name })));
+
+export const addDropped = (transfer) => droppedFiles(transfer).then(addNamed).catch(toast);
+
+// Whatever changed comes into view, so that an undo is never unseen. The Scene page is told too.
+function followChange() {
+  const earlier = new Map(before.map((photo) => [photo.id, photo]));
+  const tell = (type, detail) => dispatchEvent(new CustomEvent(type, { detail }));
+  const differ = (a, b) => a !== b && JSON.stringify(a) !== JSON.stringify(b);
+  const changed = photos().filter((photo) => differ(photo, earlier.get(photo.id)));
+  const place = before.findIndex(({ id }) => id === chosenId);
+  for (const { id, scene } of changed)
+    if (earlier.has(id) && differ(scene, earlier.get(id).scene) && scene !== sceneFromPage)
+      tell("photo-scene-undone", { id, scene });
+  for (const { id } of photos()) earlier.delete(id);
+  for (const id of earlier.keys()) tell("photo-removed", { id });
+  before = photos();
+  sceneFromPage = undefined;
+  chosenId = (changed[0] ?? photoWith(chosenId) ?? before[place] ?? before.at(-1))?.id;
+  if (before.length) keepView();
+  results.catchUp();
 }
 
-async function countOne(photo) {
-  const model = byId("model").value;
-  const withPhoto = photo === chosen;
-  const answer = await preview(photo.file, { withPhoto, points: true }).catch((error) => ({
-    row: { source: photo.file.name, error: error.message },
-  }));
-  if (model !== byId("model").value) return;
-  photo.row = answer.row;
-  photo.doubts = answer.doubts_in_words;
-  if (photo === chosen && answer.photo) {
-    layers = answer;
-    viewer.setPhoto(answer.photo, answer.row.width, answer.row.height);
-  }
-  showEntry(photo);
-  showChosen();
-}
-
-function showEntry(photo) {
-  const { file, row, button } = photo;
-  let result = html("span", { class: "busy", "aria-label": "counting" });
-  if (row)
-    result = row.error
-      ? html("span", { class: "error" }, "failed")
-      : html("span", {}, whole(row.count));
-  button.setAttribute("aria-current", photo === chosen);
-  show(button, html("span", {}, file.name), result);
-}
-
-function showChosen() {
-  const layer = byId("count-layers").querySelector(":checked").value;
-  viewer.setHeat(layer === "heat" && layers);
-  const d = layer === "dots" && layers?.row.points.map(([x, y]) => `M${x} ${y}h0`).join("");
-  show(viewer.marks, d && ["dot-rims", "dots"].map((kind) => svg("path", { class: kind, d })));
-  show(byId("count-result"), describe(chosen));
-  for (const id of ["save-overlay", "save-points", "count-to-scene"]) byId(id).disabled = !layers;
-  for (const id of ["save-rows", "save-json"]) byId(id).disabled = photos.some(({ row }) => !row);
-}
-
-function describe({ row, doubts }) {
-  if (!row) return [html("p", { class: "busy" }, "Counting…")];
-  if (row.error)
-    return [html("h2", {}, "This photo was not counted"), html("p", { class: "error" }, row.error)];
-  return [
-    html("p", { class: "figure" }, whole(row.count), html("small", {}, " people")),
-    html(
-      "p",
-      {},
-      row.low == null ? "This model has no calibrated range." : `90% range: ${range(row)}`,
-    ),
-    doubts.length > 0 && html("p", { class: "error" }, `Take care: ${doubts.join("; ")}.`),
-    html(
-      "p",
-      { class: "muted" },
-      `${row.width} × ${row.height} px, counted at ${row.scale}× with ${row.model}`,
-    ),
-  ];
-}
-
-async function saveOverlay() {
-  const { file } = chosen;
-  const points = byId("count-layers").querySelector(":checked").value === "dots";
-  download(
-    `${stem(file.name)}.heatmap.jpg`,
-    await (await upload("v1/overlay", file, { points })).blob(),
-  );
-}
-
-function savePoints() {
-  const { source, points } = chosen.row;
-  const heads = (points.length ? points : [[null, null]]).map((xy) => [source, ...xy]);
-  download(`${stem(source)}.points.csv`, csv([["image", "x", "y"], ...heads], "./"));
-}
-
-const rows = () => photos.map(({ row }) => row);
-
-onFiles(byId("count-files"), addPhotos);
-byId("count-layers").onchange = showChosen;
-byId("count-to-scene").onclick = () => openScenePhoto(chosen.file);
-byId("save-overlay").onclick = () => saveOverlay().catch(toast);
-byId("save-points").onclick = savePoints;
-byId("save-json").onclick = () => download("rows.json", JSON.stringify(rows()));
-byId("save-rows").onclick = () =>
-  download("rows.csv", csv([COLUMNS, ...rows().map((row) => COLUMNS.map((key) => row[key]))]));
-byId("model").addEventListener("change", () => {
-  for (const photo of photos) photo.row = null;
-  if (chosen) choose(chosen);
+addEventListener("photo-scene", async ({ detail: { id, scene } }) => {
+  await opened;
+  if (!photoWith(id) || JSON.stringify(photoWith(id).scene) === JSON.stringify(scene)) return;
+  sceneFromPage = structuredClone(scene);
+  album.changePhoto(id, { scene: sceneFromPage }, { group: `scene of ${id}` });
 });
+
+function redraw() {
+  const photo = chosen();
+  const mayUndo = album.list.canUndo || album.list.canRedo;
+  byId("count-empty").hidden = Boolean(photo);
+  byId("count-viewer").hidden = byId("count-side").hidden = !photo;
+  byId("count-tools").hidden = !(photo || mayUndo);
+  byId("count-clear-empty").hidden = Boolean(photo) || !mayUndo;
+  byId("count-late").hidden = !results.isServerLate();
+  refreshUndo();
+  showOnStage(photo);
+  showList(photo, choose);
+  if (!photo) return;
+  const { result, isFresh } = statusOf(photo);
+  const { sample } = album.workOn(photo);
+  showIfChanged("count-result", describe(photo));
+  showIfChanged("count-check-text", [result && describeCheck(sample, result)].flat());
+  for (const id of NEED_FIGURES) byId(id).disabled = !isFresh;
+  for (const id of ["save-rows", "save-json"]) byId(id).disabled = !saving.areRowsReady();
+  byId("count-to-scene").disabled = !result;
+  byId("count-check").disabled = !result || result.check.is_outdated;
+  byId("count-check").textContent = tilesChecked(sample) ? "Go on checking" : "Start checking";
+  byId("count-check-again").hidden = !sample;
+  byId("count-retry").hidden = !failures().length;
+}
+
+// A screen reader would read the same words out again.
+function showIfChanged(id, nodes) {
+  const markup = nodes.map((node) => node?.outerHTML).join("");
+  if (described[id] !== markup) show(byId(id), nodes);
+  described[id] = markup;
+}
+
+async function openWork([file]) {
+  const photo = chosen();
+  const { counted, scene, ...work } = JSON.parse(await file.text());
+  await resurvey(counted, scene, work);
+  if (counted.photo_sha256 !== statusOf(photo).result.row.photo_sha256)
+    throw new Error(`it is about another photo (${counted.source}). Add that one, and choose it.`);
+  const copy = await album.newPhoto(await album.fileOf(photo), photo.name);
+  const { model } = counted;
+  await results.keepCounted(copy.id, model, counted);
+  album.list.change([...photos(), { ...copy, model, scene, work: { [model]: work } }]);
+}
+
+async function clearAll() {
+  if (!confirm("Remove every photo, with all corrections and checks? This cannot be undone."))
+    return;
+  album.list.reset([]);
+  results.forgetResults();
+  credit.value = "";
+  await store.clear();
+}
+
+const ACTIONS = {
+  "count-to-scene": async (photo) => {
+    const [file, counted] = [await album.fileOf(photo), await album.countedOf(photo)];
+    const { corrections } = album.workOn(photo);
+    await editPhotoScene({ id: photo.id, file, scene: photo.scene, counted, corrections });
+  },
+  "count-check": async (photo) => {
+    if (!album.workOn(photo).sample) await drawSample(photo);
+    chooseTool("tiles");
+  },
+  "count-check-again": (photo) => album.changeWork(photo, { sample: null, draft: null }),
+  "count-remove": (photo) => album.list.change(photos().filter((other) => other !== photo)),
+  "count-retry": () => failures().forEach(results.retry),
+  "count-clear": clearAll,
+  "count-clear-empty": clearAll,
+  "save-picture": (photo) => saving.savePicture(photo, chosenLayer(), credit.value),
+  "save-record": (photo) => saving.saveRecord(photo, credit.value),
+  "save-work": saving.saveWork,
+  "save-points": saving.savePoints,
+  "save-rows": saving.saveRowsCsv,
+  "save-json": saving.saveRowsJson,
+};
+
+for (const [id, act] of Object.entries(ACTIONS)) {
+  byId(id).onclick = async ({ currentTarget: button }) => {
+    if (button.classList.contains("busy")) return;
+    button.classList.add("busy");
+    try {
+      await act(chosen());
+    } catch (error) {
+      toast(error);
+    }
+    button.classList.remove("busy");
+  };
+}
+onFiles(byId("count-files"), addPhotos);
+onFiles(byId("count-folder"), (files) => {
+  const found = files.map((file) => ({ file, name: file.webkitRelativePath }));
+  photosAmong(found).then(addNamed).catch(toast);
+});
+onFiles(byId("count-work-file"), (files) =>
+  openWork(files).catch((error) => {
+    const cause = error instanceof SyntaxError ? "not a work file" : error.message;
+    toast(new Error(`${files[0].name}: ${cause}`));
+  }),
+);
+byId("count-layers").addEventListener("change", keepView);
+credit.oninput = keepView;

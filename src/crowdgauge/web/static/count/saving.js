@@ -1,0 +1,55 @@
+// Downloads. The server writes them, so that they are what the command would give.
+import { download, stem } from "../downloads.js";
+import { modelOf, photos, workText } from "./album.js";
+import { layersOf, modelsThatCounted, post, postList, postWithPhoto, statusOf } from "./results.js";
+
+const lastPart = (path) => path.split(/[\\/]/).at(-1);
+
+async function save(photo, ending, asking) {
+  const name = `${stem(lastPart(photo.name))}.${stem(lastPart(modelOf(photo)))}.${ending}`;
+  download(name, await (await asking).blob());
+}
+
+export const savePicture = (photo, show, credit) =>
+  save(photo, `${show}.print.jpg`, postWithPhoto("picture", photo, { show, credit }));
+
+export const saveRecord = (photo, credit) =>
+  save(photo, "record.html", postWithPhoto("record", photo, { credit }));
+
+export const saveWork = async (photo) =>
+  save(photo, "work.json", post("file", await workText(photo)));
+
+export const savePoints = async (photo) =>
+  save(photo, "points.csv", post("points", await workText(photo)));
+
+// Every model that has counted a photo gives a row, and so does a failure of the chosen one.
+const rowsToSave = () =>
+  photos().flatMap((photo) =>
+    [...new Set([...modelsThatCounted(photo), modelOf(photo)])].map((model) => ({
+      photo,
+      model,
+      ...statusOf(photo, model),
+    })),
+  );
+
+export const areRowsReady = () =>
+  rowsToSave().every(({ isFresh, result, error }) => isFresh || (error && !result));
+
+const asRow = ({ photo, result, error }) => result?.row ?? { source: photo.name, error };
+
+function rowsName(suffix) {
+  const models = new Set(rowsToSave().map(({ model }) => stem(lastPart(model))));
+  return `rows.${[...models].join("+")}.${suffix}`;
+}
+
+export async function saveRowsCsv() {
+  download(rowsName("csv"), await (await postList("rows", rowsToSave().map(asRow))).blob());
+}
+
+export async function saveRowsJson() {
+  const withPoints = async (one) => {
+    const layers = await layersOf(one.photo, one.model);
+    return { ...asRow(one), points: layers?.points };
+  };
+  download(rowsName("json"), JSON.stringify(await Promise.all(rowsToSave().map(withPoints))));
+}
