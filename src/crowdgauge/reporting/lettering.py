@@ -52,28 +52,24 @@ class Labels:
     def __init__(self, picture: Image.Image, size_px: float, top: float = 0) -> None:
         self._draw, self._size_px = ImageDraw.Draw(picture), size_px
         self._room = 0, top, *picture.size
-        self.taken: list[_Box] = []
+        self._taken: list[_Box] = []
 
     def add(self, at: tuple[float, float], name: str, figures: str, colour: Colour) -> None:
         """A long name is cut short, and never the figures after it."""
-        face, stroke = font(self._size_px), max(2, round(self._size_px / 8))
-        spare = self._room[2] - 4 * stroke - face.getlength(figures)
+        face, margins = font(self._size_px), 0.6 * self._size_px
+        spare = self._room[2] - margins - face.getlength(figures)
         text = shortened(name, self._size_px, min(spare, 20 * self._size_px)) + figures
-        if box := self._place(at, face.getlength(text) + 4 * stroke, 1.3 * self._size_px):
-            self.taken.append(box)
+        if box := self._place(at, face.getlength(text) + margins, 1.4 * self._size_px):
+            self._taken.append(box)
             middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-            if abs(middle[1] - at[1]) > self._size_px:
-                edge = box[1] if at[1] < middle[1] else box[3]
-                self._draw.line([at, (middle[0], edge)], colour, stroke // 2)
-            self._draw.text(
-                middle, text, colour, face, "mm", stroke_width=stroke, stroke_fill="black"
-            )
+            self._draw.rectangle(box, colour, "black")
+            self._draw.text(middle, text, "black", face, "mm")
 
     def _place(self, at: tuple[float, float], width: float, height: float) -> _Box | None:
         left, top, right, bottom = self._room
         x = max(left, min(at[0] - width / 2, right - width))
         y = max(top, min(at[1] - height / 2, bottom - height))
-        beside = [b for b in self.taken if b[0] < x + width and b[2] > x]
+        beside = [b for b in self._taken if b[0] < x + width and b[2] > x]
         ys = [y, *(b[3] for b in beside), *(b[1] - height for b in beside)]
         for free in sorted(ys, key=lambda other: abs(other - y)):
             is_clear = all(b[1] + 0.01 >= free + height or b[3] - 0.01 <= free for b in beside)

@@ -41,8 +41,10 @@ def draw_regions(
     regions.sort(key=lambda region: region[3] == LEVEL_COLOURS[None])
     regions += [(polygon, "ignored", "", _IGNORED) for polygon in scene.file.ignore]
     for polygon, _, _, colour in reversed(regions):
-        corners = np.array([*polygon, polygon[0]]) * zoom
-        draw.line(corners.ravel().tolist(), colour, max(2, round(unit / 5)), "curve")
+        corners = (np.array([*polygon, polygon[0]]) * zoom).ravel().tolist()
+        if colour == _IGNORED:
+            ImageDraw.Draw(picture, "RGBA").polygon(corners, (0, 0, 0, 110))
+        draw.line(corners, colour, max(2, round(unit / 4)), "curve")
     for polygon, name, figures, colour in regions:
         x, y = np.clip(np.array(polygon) * zoom, 0, picture.size).mean(axis=0)
         labels.add((x, y), name, figures, colour)

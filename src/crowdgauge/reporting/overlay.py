@@ -82,7 +82,7 @@ def draw_layers(
     top = 0.0
     for text, level in zip(banners, ("limit", "warning"), strict=True):
         top = _draw_banner(picture, top, text, level) if text else top
-    labels = Labels(picture, max(13, 1.7 * unit), top)
+    labels = Labels(picture, max(13, 1.5 * unit), top)
     if key:
         labels.add((0, picture.height), "", key, LEVEL_COLOURS[None])
     if survey and scene and len(survey.zones) == len(scene.file.zones):  # not if it did not fit

@@ -10,7 +10,9 @@ from crowdgauge.counting.doubt import in_words
 def rounded_figures(count: float, low: float | None, high: float | None) -> tuple[int, ...]:
     """The count and, if there is one, its range, which is rounded outwards."""
     width = count / 2 if low is None or high is None else high - low
-    step = 10 ** math.floor(math.log10(max(1, width / 5)))
+    coarsest = max(1, width / 8)
+    step = 10 ** math.floor(math.log10(coarsest))
+    step *= 5 if 5 * step <= coarsest else 1
     span = () if low is None or high is None else (math.floor(low / step), math.ceil(high / step))
     return tuple(steps * step for steps in (round(count / step), *span))
 

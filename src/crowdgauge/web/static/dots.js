@@ -3,10 +3,11 @@ import { svg } from "./dom.js";
 
 const REACH_PX = { touch: 14, other: 7 };
 
-export const DOT_HINT =
-  "Click a head to add a dot, or a dot to remove it. Drag a dot to move it. " +
-  "Keys: arrows aim (Shift for small steps), Enter adds or removes, N and P go to the next " +
-  "and previous dot, M picks one up and puts it down.";
+export const DOT_HINT = matchMedia("(pointer: coarse)").matches
+  ? "Tap a head to add a dot, or a dot to remove it. Drag a dot to move it."
+  : "Click a head to add a dot, or a dot to remove it. Drag a dot to move it. " +
+    "Keys: arrows aim (Shift for small steps), Enter adds or removes, N and P go to the next " +
+    "and previous dot, M picks one up and puts it down.";
 
 const rounded = (point) => point.map((at) => Math.round(at * 10) / 10);
 const path = (points) => points.map(([x, y]) => `M${x} ${y}h0`).join("");
@@ -53,9 +54,9 @@ export class DotEditor {
 
   // With a `box` of [left, top, right, bottom], the rest is shaded and takes no dots.
   set(points, { editable = true, box = null } = {}) {
-    if (points !== this.#points) this.#draw(points);
     this.#isEditable = editable;
     this.#box = box;
+    if (points !== this.#points) this.#draw(points);
     if (this.#lifted && !points.some((point) => areSame(point, this.#lifted))) this.#lift(null);
     this.#viewer.canvas.parentElement.classList.toggle("placing", editable);
     const frame = box ? `M${box[0]} ${box[1]}H${box[2]}V${box[3]}H${box[0]}Z` : "";
@@ -69,7 +70,7 @@ export class DotEditor {
     const d = path(points);
     // Dots shrink as the picture does, or those of a huge crowd would merge.
     const apart = usualSpacing(points, this.#viewer.size);
-    const width = `clamp(1px, ${0.3 * apart}px / var(--unit), 5px)`;
+    const width = `clamp(1px, ${0.3 * apart}px / var(--unit), ${this.#box ? 9 : 5}px)`;
     this.#layers.forEach((layer, isInner) => {
       layer.setAttribute("d", d);
       layer.style.strokeWidth = `calc(${isInner ? 1 : 1.5} * ${width})`;

@@ -7,7 +7,7 @@ import { dotsNow, withEdit } from "./corrections.js";
 import { layersOf, pictureOf, statusOf } from "./results.js";
 import { dotsInTile, markTile, surroundings, tilesChecked } from "./sampling.js";
 
-const TILE_HINT = "Give one dot to each head whose centre is in the frame. Space accepts the tile.";
+const TILE_HINT = "Give one dot to each head whose centre is in the frame, then accept (Space).";
 
 const viewer = new Viewer(byId("count-viewer"));
 const regions = svg("g");
@@ -107,10 +107,15 @@ function drawRegions(scene, onlyIgnored) {
   const outline = (polygon, kind) =>
     svg("polygon", { class: `shape ${kind}`, points: scaled(polygon).join(" ") });
   const over = (name) => loaded.result.row.zones?.find((zone) => zone.name === name)?.over ?? "";
+  const label = ({ polygon, name }) => {
+    const [x, y] = [0, 1].map((axis) => polygon.reduce((sum, at) => sum + at[axis] * zoom, 0));
+    return svg("text", { x: x / polygon.length, y: y / polygon.length }, name);
+  };
   show(
     regions,
     scene?.ignore?.map((polygon) => outline(polygon, "ignore")),
     !onlyIgnored && scene?.zones?.map(({ polygon, name }) => outline(polygon, over(name))),
+    !onlyIgnored && scene?.zones?.map(label),
   );
 }
 
