@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from crowdgauge.counting.estimate import Estimate as Estimate
     from crowdgauge.jobs.photos import CountOptions as CountOptions
     from crowdgauge.jobs.photos import count_photos as count_photos
+    from crowdgauge.jobs.printing import Printed as Printed
+    from crowdgauge.jobs.printing import print_count as print_count
     from crowdgauge.scene.figures import Survey as Survey
     from crowdgauge.scene.figures import ZoneFigures as ZoneFigures
     from crowdgauge.scene.scene import Scene as Scene
@@ -37,6 +39,7 @@ _HOMES = {
     "CrowdCounter": "counting.counter",
     "Estimate": "counting.estimate",
     "Observation": "watching.observation",
+    "Printed": "jobs.printing",
     "Scene": "scene.scene",
     "Survey": "scene.figures",
     "WatchOptions": "watching.watch",
@@ -44,6 +47,7 @@ _HOMES = {
     "count_photos": "jobs.photos",
     "load": "counting.counter",
     "load_scene": "scene.scene",
+    "print_count": "jobs.printing",
     "watch": "watching.watch",
 }
 __all__ = ["CrowdgaugeError", "__version__", *_HOMES]

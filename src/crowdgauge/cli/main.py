@@ -12,6 +12,7 @@ from crowdgauge.cli.count import count
 from crowdgauge.cli.evaluate import evaluate
 from crowdgauge.cli.inspect import inspect
 from crowdgauge.cli.options import StrictCommand
+from crowdgauge.cli.print import print_
 from crowdgauge.cli.report import report
 from crowdgauge.cli.serve import serve
 from crowdgauge.cli.terminal import SayHandler, emit, say
@@ -22,8 +23,8 @@ from crowdgauge.version import __version__
 
 # Rich tracebacks would print local variables, and with them camera passwords.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (count, watch, serve, report, inspect, train, evaluate, cross_validate, build):
-    app.command(cls=StrictCommand)(command)
+for command in (count, print_, watch, serve, report, inspect, train, evaluate, cross_validate, build):
+    app.command(command.__name__.rstrip("_").replace("_", "-"), cls=StrictCommand)(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,6 +1,5 @@
-import { getJson } from "./api.js";
-import { addPhotos } from "./count/count.js";
-import { byId, html, show, toast } from "./dom.js";
+import { addDropped } from "./count/count.js";
+import { byId } from "./dom.js";
 import { watchCameras } from "./live/live.js";
 import { openScenePhoto } from "./scene/scene.js";
 
@@ -24,7 +23,7 @@ function takeDrop(event) {
   if (event.type !== "drop" || !files.length) return;
   if (currentPage() === "scene") return openScenePhoto(files[0]);
   location.hash = "count";
-  addPhotos(files);
+  addDropped(event.dataTransfer);
 }
 
 addEventListener("hashchange", showPage);
@@ -33,12 +32,4 @@ for (const button of document.querySelectorAll("[data-pick]")) {
   button.onclick = () => byId(button.dataset.pick).click();
 }
 showPage();
-getJson("v1/models").then(
-  (names) =>
-    show(
-      byId("model"),
-      names.map((name) => html("option", {}, name)),
-    ),
-  toast,
-);
 watchCameras();
