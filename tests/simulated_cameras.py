@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crowdgauge.scene.polygons import area
 from rendered_crowd import HEAD_HEIGHT_M, PinholeCamera, box
 
 TAPE_ERROR_M = 0.04
@@ -44,7 +45,11 @@ class RealCamera:
         straight = seen = seen * np.exp(-1j * np.radians(self.roll_deg))
         for _ in range(40 if self.barrel else 0):
             straight = seen / (1 - self.barrel * (abs(straight / middle) * (1 - self.barrel)) ** 2)
-        return self.pinhole.floor(np.column_stack([straight.real, straight.imag]) + middle.real * np.array([1, 0]) + (0, middle.imag))
+        return self.pinhole.floor(
+            np.column_stack([straight.real, straight.imag])
+            + middle.real * np.array([1, 0])
+            + (0, middle.imag)
+        )
 
     def shows(self, floor_xy):
         pixels = self.pixels(floor_xy)
@@ -62,9 +67,11 @@ def any_camera(rng, kind="ordinary"):
     height_m = float(np.exp(rng.uniform(np.log(3.5), np.log(25))))
     tilt_deg = min(90, np.exp(rng.uniform(np.log(15), np.log(100))))
     width_deg = rng.uniform(85, 105) if kind == "wide" else rng.uniform(40, 90)
-    camera = RealCamera(PinholeCamera(height_m, tilt_deg, (1920, 1080), width_deg), rng.normal(0, 1.5))
+    camera = RealCamera(
+        PinholeCamera(height_m, tilt_deg, (1920, 1080), width_deg), rng.normal(0, 1.5)
+    )
     if kind == "cropped":
-        kept = rng.uniform(0.55, 0.9, 2)
+        kept = rng.uniform(0.55, 0.9, 2)[[0, rng.integers(2)]]  # half keep their shape
         corner = rng.uniform(0, 1 - kept)
         return replace(camera, crop=(*corner, *(corner + kept)))
     if kind == "squeezed":
@@ -72,12 +79,12 @@ def any_camera(rng, kind="ordinary"):
     return replace(camera, barrel=0.15) if kind == "wide" else camera
 
 
-def floor_points(rng, camera, count):
-    """Where the points are, and where the user's own axes put them. Half begin with a rectangle."""
+def floor_points(rng, camera, count, rectangles=0.5):
+    """Where the points are, and where the user's own axes put them."""
     spread = [*box(0.15, 0.88, 0.85, 0.15), (0.5, 0.6), (0.5, 0.12), (0.08, 0.5), (0.92, 0.5)]
     spots = camera.spots(np.add(spread[:count], rng.uniform(-0.07, 0.07, (count, 2))))
     turn = np.exp(1j * rng.uniform(0, 2 * np.pi))
-    if rng.random() < 0.5:
+    if rng.random() < rectangles:
         turn = np.exp(1j * rng.choice([0, rng.uniform(-0.7, 0.7)]))
         middle, half = spots[:4].mean(axis=0), np.ptp(spots[:4], axis=0) / 2
         while True:
@@ -92,9 +99,9 @@ def floor_points(rng, camera, count):
     return spots, np.column_stack([measured.real, measured.imag])
 
 
-def measured_scene(rng, camera, count, tape_error_m=TAPE_ERROR_M):
+def measured_scene(rng, camera, count, tape_error_m=TAPE_ERROR_M, rectangles=0.5):
     """A scene with honest errors in its metres, clicks and height, and the points' true spots."""
-    spots, metres = floor_points(rng, camera, count)
+    spots, metres = floor_points(rng, camera, count, rectangles)
     ground = {
         "pixels": (camera.pixels(spots) + rng.normal(0, CLICK_ERROR_PX, spots.shape)).tolist(),
         "metres": (metres + rng.normal(0, tape_error_m, spots.shape)).round(2).tolist(),
@@ -119,6 +126,18 @@ def with_slip(rng, scene, slip):
             return scene | {"ground": scene["ground"] | {"metres": metres.tolist()}}, int(index)
 
 
+def straight_marks(rng, camera):
+    """Five marks along each of four things that are straight, near the picture's edges."""
+    ends = camera.spots(np.array(box(0.07, 0.93, 0.93, 0.07)))
+    lines = []
+    for start, end in zip(ends, np.roll(ends, -1, axis=0), strict=True):
+        pixels = camera.pixels(np.linspace(start, end, 200))
+        pixels = pixels[((pixels > 0) & (pixels < camera.size)).all(axis=1)]
+        marks = pixels[np.linspace(0, len(pixels) - 1, 5).astype(int)]
+        lines.append((marks + rng.normal(0, CLICK_ERROR_PX, marks.shape)).tolist())
+    return lines
+
+
 def quarters(corners):
     """Four zones that share out a quadrilateral."""
     middle, sides = corners.mean(axis=0), (corners + np.roll(corners, -1, axis=0)) / 2
@@ -126,15 +145,13 @@ def quarters(corners):
 
 
 def density_error(camera, calibrated, zones_m):
-    """The largest share by which a calibration misjudges an even crowd in any of the zones."""
-    errors = []
+    """The largest share by which an even crowd is misjudged, over each zone's part in view."""
+    errors = [0]
     for zone in zones_m:
-        outline = np.concatenate(np.linspace(zone, np.roll(zone, -1, axis=0), 8, False, axis=1))
-        found = calibrated.to_feet(camera.pixels(outline, HEAD_HEIGHT_M))
-        errors.append(abs(_area(outline) / _area(found) - 1))
+        cells = np.array([cell for part in quarters(zone) for cell in quarters(part)])
+        heads = camera.pixels(cells, HEAD_HEIGHT_M).reshape(cells.shape)
+        is_seen = ((heads >= 0) & (heads <= camera.size)).all(axis=(1, 2))
+        if is_seen.any():
+            found = calibrated.to_feet(heads[is_seen])
+            errors.append(abs(sum(map(area, cells[is_seen])) / sum(map(area, found)) - 1))
     return float(np.nan_to_num(errors, nan=np.inf).max())
-
-
-def _area(polygon):
-    x, y = polygon.T
-    return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2

@@ -35,12 +35,16 @@ def parse_json(
         raise error_type(f"{name}: {describe_invalid(error)}") from None
 
 
+def field_path(location: tuple[int | str, ...]) -> str:
+    return "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in location).lstrip(".")
+
+
 def describe_invalid(error: ValidationError) -> str:
     """Name each wrong field and its fault, without repeating the value (it may be a secret)."""
     faults = []
     for fault in error.errors(include_url=False)[:5]:
-        field = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in fault["loc"])
+        field = field_path(fault["loc"])
         cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
         cause = cause.removeprefix("Value error, ")
-        faults.append(f"{field.lstrip('.')}: {cause}" if field else cause)
+        faults.append(f"{field}: {cause}" if field else cause)
     return "; ".join(faults)

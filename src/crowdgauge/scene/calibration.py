@@ -1,119 +1,120 @@
-"""A camera from floor points."""
+"""A camera from what the user measured: floor points, a height, and lines that are straight."""
 
-from itertools import combinations
+import math
+from dataclasses import dataclass
+from functools import lru_cache
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from crowdgauge.scene.camera import LEAST_CLEARANCE_M, Camera
-from crowdgauge.scene.lens import Lens
-from crowdgauge.scene.polygons import Coordinates, Homography, cross, depths, project
+from crowdgauge.scene import refusals
+from crowdgauge.scene.camera import Camera, drone_camera
+from crowdgauge.scene.camera_fit import Fit, from_middle
+from crowdgauge.scene.faults import FieldError
+from crowdgauge.scene.floor_plane import fit_plane, has_four_corners, is_steady, moved_by, pose
+from crowdgauge.scene.floor_points import FloorPoints
+from crowdgauge.scene.lens import USUAL_FLARE, Lens
+from crowdgauge.scene.polygons import depths
+from crowdgauge.scene.scene_file import LensMarks, SceneFile
+from crowdgauge.scene.slips import HARMFUL, honest_camera, likely_slips, outweighs, suspects
+from crowdgauge.scene.straight_lines import Bend, bend_of_lines
 
-_FOCAL_LENGTHS = np.geomspace(0.15, 40, 3000)  # in picture widths
-_CLICK_ERROR = 1 / 1500  # of the picture's width
-_WORST_FIT = 0.015  # of the picture's width
 _WORST_STRETCH = 0.15
-_WORST_DENSITY_SPREAD = 0.05
-_WORST_HEIGHT_SPREAD = 0.25
-# Loose enough for a bent or cropped picture, and tight enough to catch feet.
-_WORST_HEIGHT_RATIO = 2.5
+_WORST_HEIGHT_ERROR = 0.4  # of its logarithm
+_LEAST_BEND = 0.04
+_BENEFIT_OF_THE_DOUBT = 6.0  # in the units of `Fit.surprise`
 
 
-def ground_camera(
-    size: tuple[int, int],
-    pixels: Coordinates,
-    metres: Coordinates,
-    height_m: float | None,
-    head_height_m: float,
-) -> Camera:
-    """Fit a camera to floor points. A ValueError names the field that is at fault."""
-    for field, points in (("pixels", pixels), ("metres", metres)):
-        if not _has_four_corners(points):
-            raise ValueError(f"ground.{field}: needs four points of which no three lie on a line")
-    # Survey coordinates run to millions of metres, which would swamp the fit's precision.
-    origin = metres.mean(axis=0)
-    local = metres - origin
-    to_pixels = _fit(local, pixels)
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    camera: Camera
+    is_lens_measured: bool
+
+
+def calibrate(file: SceneFile) -> Calibration:
+    """For a scene with `ground` or `drone`. Raises a FieldError."""
+    # Such a file is in use, and its grid was checked by eye when it was saved.
+    is_from_earlier_page = file.version == 1 and file.view is not None
+    measured = file.model_dump_json(include={"image_size", "ground", "drone", "lens"})
+    return _calibrate(measured, _BENEFIT_OF_THE_DOUBT if is_from_earlier_page else 0)
+
+
+@lru_cache(16)  # editing a zone must not fit the camera again
+def _calibrate(measured: str, benefit: float) -> Calibration:
+    file = SceneFile.model_validate_json(measured)
+    size, marks = file.image_size, file.lens or LensMarks()
+    bend = _known_bend(size, marks)
+    if drone := file.drone:
+        lens = Lens(size, bend.bend, bend.flare) if bend else Lens(size)
+        per_px = drone.height_m / drone.focal_px(lens)
+        camera = drone_camera(lens, drone.height_m, per_px, drone.head_height_m)
+        return Calibration(camera, bend is not None)
+    assert file.ground
+    if not has_four_corners(np.array(file.ground.pixels)):
+        raise refusals.on_a_line("pixels")
+    if len(set(file.ground.metres)) < 3:
+        raise refusals.on_a_line("metres")
+    with np.errstate(all="ignore"):  # wild points make wild cameras, which then fit nothing
+        return _on_ground(FloorPoints(size, file.ground, bend), marks.cropped, benefit)
+
+
+def _known_bend(size: tuple[int, int], marks: LensMarks) -> Bend | None:
+    if marks.barrel is not None:
+        return Bend(marks.barrel, USUAL_FLARE, 0.002)
+    lines = [from_middle(line, size) for line in marks.straight]
+    return bend_of_lines(lines) if lines else None
+
+
+def _on_ground(points: FloorPoints, is_cropped: bool, benefit: float) -> Calibration:
+    honest, is_height_given = honest_camera(points, is_cropped), bool(points.usual.height_m)
+    # Four points with no height leave too little to tell which of them is wrong.
+    can_blame = is_height_given or len(points) > 4
+    try:
+        plane_camera, is_height_steady = _through(points)
+    except FieldError:
+        if can_blame and (slips := likely_slips(points)):
+            raise refusals.blame(suspects(slips), points) from None
+        raise
+    if honest is None:
+        if not can_blame:
+            raise refusals.needs_height()
+        raise refusals.blame(suspects(likely_slips(points)), points)
+
+    has_lens = _shows_lens(points, honest.fit)
+    # The plane needs no belief about the camera, but passes on every error in the points.
+    is_plane_off = honest.cost == 0 and points.harm(plane_camera, honest.fit) > HARMFUL
+    camera = points.camera(honest.fit) if has_lens or is_plane_off else plane_camera
+    if can_blame and (honest.cost or not points.is_plainly(honest.fit)):
+        slips = likely_slips(points)
+        if any(outweighs(slip, honest.surprise - benefit, points, camera) for slip in slips):
+            raise refusals.blame(suspects(slips), points)
+    is_derived = (is_height_steady or has_lens) and (
+        honest.fit.errors.log_height < _WORST_HEIGHT_ERROR
+        and abs(math.log(honest.fit.height_m / camera.height_m)) < _WORST_HEIGHT_ERROR
+    )
+    if not (is_height_given or is_derived):
+        raise refusals.needs_height()
+    return Calibration(camera, has_lens)
+
+
+def _shows_lens(points: FloorPoints, fit: Fit) -> bool:
+    if points.usual.is_lens_known:
+        return points.usual.bend != 0
+    return len(points) > 4 and fit.camera.bend > max(_LEAST_BEND, 2.5 * fit.errors.bend)
+
+
+def _through(points: FloorPoints) -> tuple[Camera, bool]:
+    """The camera whose floor passes through the points, and whether they tell its height."""
+    size, ground = points.size, points.ground
+    pixels, local = np.array(ground.pixels), ground.metres - points.origin_m
+    if not has_four_corners(local):
+        raise refusals.on_a_line("metres")
+    to_pixels = fit_plane(local, pixels)
     if not (depths(to_pixels, local) > 0).all():
-        raise ValueError("ground.metres: the points are not in the same order as ground.pixels")
-    misses = np.linalg.norm(project(to_pixels, local) - pixels, axis=1)
-    if misses.max() > _WORST_FIT * size[0]:
-        raise ValueError(
-            f"ground.pixels[{misses.argmax()}]: lies {misses.max():.0f} px from where the points "
-            "together put it. One of them, or its metres, is wrong, or the floor is not flat."
-        )
-    _, derived_m, stretch = _pose(to_pixels, size, None)
-    is_derived = stretch <= _WORST_STRETCH and _is_steady(
-        size, pixels, local, derived_m, head_height_m
-    )
-    if height_m is None and not is_derived:
-        raise ValueError(
-            "ground.camera_height_m: cannot be derived from these points, so please give it. "
-            "Without it, people/m² would read too low."
-        )
-    height_m = height_m or derived_m
-    if is_derived and max(height_m / derived_m, derived_m / height_m) > _WORST_HEIGHT_RATIO:
-        raise ValueError(
-            f"ground.camera_height_m: is {height_m:g}, but the floor points put the camera at "
-            f"{derived_m:.1f}. Are both in metres?"
-        )
-    below_xy = _pose(to_pixels, size, height_m)[0]
-    to_floor = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]]) @ np.linalg.inv(
-        to_pixels
-    )
-    return Camera(Lens(size), to_floor, below_xy + origin, height_m, head_height_m)
-
-
-def _has_four_corners(points: Coordinates) -> bool:
-    def is_triangle(corners: tuple[Coordinates, ...]) -> bool:
-        a, b, c = corners
-        longest = max(float(np.square(side).sum()) for side in (b - a, c - b, a - c))
-        return abs(float(cross(b - a, c - a))) > 0.004 * longest
-
-    return any(all(map(is_triangle, combinations(four, 3))) for four in combinations(points, 4))
-
-
-def _fit(metres: Coordinates, pixels: Coordinates) -> Homography:
-    homography, _ = cv2.findHomography(metres, pixels)
-    if homography is None:
-        raise ValueError("ground: no view of a flat floor fits these points")
-    return np.asarray(homography, np.float64)
-
-
-def _pose(
-    to_pixels: Homography, size: tuple[int, int], height_m: float | None
-) -> tuple[Coordinates, float, float]:
-    """The point under the camera, its height, and how far the view is from any real lens's.
-
-    With the right focal length, undoing the lens leaves a matrix M for which MᵀM is a multiple
-    of [[1, 0, -x], [0, 1, -y], [-x, -y, x² + y² + height²]].
-    """
-    centred = (to_pixels[:2] - np.outer(size, to_pixels[2]) / 2) / size[0]
-    gram = centred.T @ centred / _FOCAL_LENGTHS[:, None, None] ** 2
-    gram += np.outer(to_pixels[2], to_pixels[2])
-    floor, offset = gram[:, :2, :2], gram[:, :2, 2]
-    below = -np.linalg.solve(floor, offset[..., None])[..., 0]
-    squared = (gram[:, 2, 2] + (below * offset).sum(axis=1)) / np.sqrt(np.linalg.det(floor))
-    heights: NDArray[np.float64] = np.sqrt(np.maximum(squared, 1e-12))
-    stretch = np.hypot(floor[:, 0, 0] - floor[:, 1, 1], 2 * floor[:, 0, 1])
-    stretch /= floor[:, 0, 0] + floor[:, 1, 1]
-    # Straight down, every focal length fits alike, and only the given height can choose.
-    misfit = stretch**2 + (0.1 * np.log(heights / height_m) ** 2 if height_m else 0)
-    best = misfit.argmin()
-    return below[best], float(heights[best]), float(stretch[best])
-
-
-def _is_steady(
-    size: tuple[int, int], pixels: Coordinates, metres: Coordinates, height_m: float, head_m: float
-) -> bool:
-    """Whether the derived height survives clicks that are a pixel or so off."""
-    if height_m < head_m + LEAST_CLEARANCE_M:
-        return False
-    slips = np.random.default_rng(0).normal(0, _CLICK_ERROR * size[0], (12, *pixels.shape))
-    heights = np.array([_pose(_fit(metres, pixels + slip), size, None)[1] for slip in slips])
-    densities = np.square((1 - head_m / height_m) / (1 - head_m / heights))
-    return bool(
-        np.sqrt(np.mean(np.log(heights / height_m) ** 2)) < _WORST_HEIGHT_SPREAD
-        and np.sqrt(np.mean((densities - 1) ** 2)) < _WORST_DENSITY_SPREAD
-    )
+        raise refusals.out_of_order()
+    height_m, head_m, is_derived = ground.camera_height_m, ground.head_height_m, False
+    if height_m is None:
+        _, height_m, stretch = pose(to_pixels, size, None)
+        is_derived = stretch <= _WORST_STRETCH and is_steady(size, pixels, local, height_m, head_m)
+    below_xy = pose(to_pixels, size, height_m)[0] + points.origin_m
+    to_floor = moved_by(points.origin_m) @ np.linalg.inv(to_pixels)
+    return Camera(Lens(size), to_floor, below_xy, height_m, head_m), is_derived

@@ -4,7 +4,6 @@ Users mark the floor, but the model finds heads. Taken for a spot on the floor, 
 further from the point under the camera than its feet, by H / (H - h).
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,11 +79,8 @@ class Camera:
         return towards_camera @ self._floor_plane
 
 
-def drone_camera(
-    size: tuple[int, int], height_m: float, field_of_view_deg: float, head_height_m: float
-) -> Camera:
+def drone_camera(lens: Lens, height_m: float, m_per_px: float, head_height_m: float) -> Camera:
     """Looking straight down. Metres are measured from under the drone, with y up the picture."""
-    per_px = 2 * height_m * math.tan(math.radians(field_of_view_deg) / 2) / size[0]
-    to_floor = np.diag([per_px, -per_px, 1.0])
-    to_floor[:2, 2] = -to_floor[:2, :2] @ size / 2
-    return Camera(Lens(size), to_floor, np.zeros(2), height_m, head_height_m)
+    to_floor = np.diag([m_per_px, -m_per_px, 1.0])
+    to_floor[:2, 2] = -to_floor[:2, :2] @ lens.size / 2
+    return Camera(lens, to_floor, np.zeros(2), height_m, head_height_m)

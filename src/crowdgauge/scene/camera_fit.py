@@ -5,12 +5,12 @@ complex numbers, so that turning and scaling the floor is one product.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import leastsq
 
 from crowdgauge.arrays import Floats
@@ -18,7 +18,7 @@ from crowdgauge.scene.lens import USUAL_FLARE, shrinkage
 
 Complexes: TypeAlias = NDArray[np.complex128]
 
-CLICK_ERROR = 0.002  # about 2 px in a picture of 1920×1080
+CLICK_ERROR = 0.0015  # under 2 px in a picture of 1920×1080
 _USUAL_BANK = math.radians(2)
 _STEP = 1e-6
 
@@ -47,13 +47,17 @@ class Belief:
     point_slacks_m: Floats
     height_m: float | None
     height_slack: float = 0.04
-    centre_slack: tuple[float, float] = (0.02, 0.02)
+    centre_slack: float = 0.02
     log_squeeze: float = 0.0
     squeeze_slack: float = 0.005
     bend: float = 0.0
     bend_slack: float = 0.02
     flare: float = USUAL_FLARE
-    flare_slack: float = 0.2
+    flare_slack: float = 0.15
+    is_lens_known: bool = False
+
+    def with_any_lens(self) -> "Belief":
+        return self if self.is_lens_known else replace(self, bend=0.1, bend_slack=0.1)
 
     @cached_property
     def expected(self) -> Floats:
@@ -63,8 +67,8 @@ class Belief:
 
     @cached_property
     def slacks(self) -> Floats:
-        lens = self.squeeze_slack, self.bend_slack, self.flare_slack
-        return np.array([0.8, *self.centre_slack, *lens, self.height_slack if self.height_m else 2])
+        centre, lens = self.centre_slack, (self.squeeze_slack, self.bend_slack, self.flare_slack)
+        return np.array([0.8, centre, centre, *lens, self.height_slack if self.height_m else 2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +86,13 @@ class Fit:
         spots = _seen(np.array(self.camera), pixels)[0]
         return spots.conj() if self.is_mirrored else spots
 
-    def m2_per_px(self, pixels: Complexes) -> Floats:
-        across, down = _slopes(np.array(self.camera), pixels)
-        return np.abs((across.conj() * down).imag)
+    @property
+    def height_m(self) -> float:
+        return math.exp(min(self.camera.log_height, 20))
+
+
+def from_middle(pixels: ArrayLike, size: tuple[int, int]) -> Complexes:
+    return np.asarray((2 * np.asarray(pixels) - size) @ (1, 1j) / math.hypot(*size))
 
 
 def fit_camera(pixels: Complexes, metres: Complexes, belief: Belief) -> Fit:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from crowdgauge.arrays import Grid
 from crowdgauge.counting.grids import blur, regrid
 from crowdgauge.scene.camera import Camera
+from crowdgauge.scene.faults import FieldError
 from crowdgauge.scene.polygons import Coordinates, cell_centres
 
 # The Gaussian exp(-r² / R²) with R = 1 m, the usual kernel for local crowd density.
@@ -33,7 +34,7 @@ class FloorGrid:
         sample_m2 = camera.m2_per_px(pixels) * size[0] * size[1] / len(pixels)
         covered = feet[sample_m2 <= max(_COARSEST_SAMPLE_M2, 30 * sample_m2.min())]
         if np.isnan(covered).any():
-            raise ValueError("ground: by these points, the picture shows no floor")
+            raise FieldError("ground", "by these points, the picture shows no floor")
 
         self.origin_m: Coordinates = covered.min(axis=0) - _SMOOTHING_M
         extent = covered.max(axis=0) + _SMOOTHING_M - self.origin_m

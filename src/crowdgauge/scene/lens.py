@@ -10,6 +10,8 @@ from crowdgauge.arrays import Floats
 from crowdgauge.scene.polygons import Coordinates
 
 USUAL_FLARE = 0.2
+BEND_LIMITS = (-0.15, 0.6)
+FLARE_LIMITS = (-0.3, 0.8)
 _RADII = np.linspace(0, 1, 1025)
 _FAR = 1e9
 
@@ -29,7 +31,7 @@ class Lens:
     size: tuple[int, int]
     bend: float = 0.0
     """0.15 for 15% barrel distortion in the corners; negative for pincushion."""
-    flare: float = 0.0
+    flare: float = USUAL_FLARE
 
     def straighten(self, pixels: ArrayLike) -> Coordinates:
         """Where pixels would be through a lens that keeps lines straight."""

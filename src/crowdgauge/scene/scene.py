@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import cv2
 import numpy as np
@@ -17,14 +17,17 @@ from numpy.typing import ArrayLike, NDArray
 from crowdgauge.arrays import Grid
 from crowdgauge.counting.estimate import Estimate
 from crowdgauge.errors import SceneError
-from crowdgauge.scene.calibration import ground_camera
-from crowdgauge.scene.camera import Camera, drone_camera
+from crowdgauge.scene.camera import Camera
+from crowdgauge.scene.faults import FieldError
 from crowdgauge.scene.figures import Survey, ZoneFigures
 from crowdgauge.scene.floor import FloorGrid, FloorMap
 from crowdgauge.scene.measures import level_reached
 from crowdgauge.scene.polygons import Coordinates, PolygonSums, area, covered_cells
 from crowdgauge.scene.scene_file import SceneFile, Zone
 from crowdgauge.schema import parse_json, read_settings
+
+if TYPE_CHECKING:
+    from crowdgauge.scene.calibration import Calibration
 
 _ASPECT_TOLERANCE = 0.01
 _ZONE_SAMPLES = 200
@@ -52,7 +55,8 @@ class Scene:
         self.zones_m: list[Coordinates] = []
         self._floor: FloorGrid | None = None
         try:
-            self.camera = camera = _camera(file)
+            self.calibration = _calibration(file)
+            self.camera = camera = self.calibration.camera if self.calibration else None
             if camera:
                 self.zones_m = [self._on_floor(index, camera) for index in range(len(file.zones))]
                 self._floor = FloorGrid(camera, file.image_size)
@@ -60,7 +64,7 @@ class Scene:
             for index in range(len(file.lines)):
                 self._check_line(index)
         except ValueError as error:
-            raise SceneError(f"{name}: {error}") from None
+            raise SceneError(f"{name}: {error}") from error
 
     @property
     def zone_names(self) -> list[str]:
@@ -125,19 +129,19 @@ class Scene:
     def _on_floor(self, index: int, camera: Camera) -> Coordinates:
         polygon_m = camera.outline_on_floor(np.array(self.file.zones[index].polygon))
         if np.isnan(polygon_m).any():
-            raise ValueError(f"zones[{index}].polygon: reaches past the horizon, off the floor")
+            raise _past_the_horizon(f"zones[{index}].polygon")
         return polygon_m
 
     def _check_line(self, index: int) -> None:
         line = self.file.lines[index]
         for field, drawn in (("points", line.points), ("inside", line.inside)):
             if self.camera and np.isnan(self.camera.to_floor(drawn)).any():
-                raise ValueError(f"lines[{index}].{field}: reaches past the horizon, off the floor")
+                raise _past_the_horizon(f"lines[{index}].{field}")
         self._check_in_picture(np.array(line.points), f"lines[{index}].points")
 
     def _check_in_picture(self, points: Coordinates, field: str) -> None:
         if (points.min(axis=0) >= self.file.image_size).any() or (points.max(axis=0) <= 0).any():
-            raise ValueError(f"{field}: lies outside image_size")
+            raise FieldError(field, "lies outside image_size", "This lies outside the picture.")
 
     def _place(self, index: int) -> _PlacedZone:
         zone = self.file.zones[index]
@@ -165,9 +169,10 @@ class Scene:
         spots, sampled_m2 = _spots_in(polygon_m, floor.origin_m, floor.far_corner_m, floor.cell_m)
         seen = self.are_counted(camera.to_heads(spots))
         if not seen.any():
-            raise ValueError(
-                f"zones[{index}].polygon: the heads of people who stand there are out of the "
-                "picture, too far away, or ignored"
+            raise FieldError(
+                f"zones[{index}].polygon",
+                "the heads of people who stand there are out of the "
+                "picture, too far away, or ignored",
             )
         return _PlacedZone(
             self.file.zones[index],
@@ -198,15 +203,17 @@ def survey(estimate: Estimate, scene: Scene | None) -> Survey:
     return scene.measure(estimate) if scene else Survey(estimate)
 
 
-def _camera(file: SceneFile) -> Camera | None:
-    if drone := file.drone:
-        return drone_camera(
-            file.image_size, drone.height_m, drone.horizontal_fov_deg, drone.head_height_m
-        )
-    if ground := file.ground:
-        points = np.array(ground.pixels), np.array(ground.metres)
-        return ground_camera(file.image_size, *points, ground.camera_height_m, ground.head_height_m)
-    return None
+def _calibration(file: SceneFile) -> "Calibration | None":
+    if not (file.ground or file.drone):
+        return None
+    from crowdgauge.scene.calibration import calibrate  # SciPy is slow to import
+
+    return calibrate(file)
+
+
+def _past_the_horizon(field: str) -> FieldError:
+    plain = "This reaches past the horizon. Drag its far points down onto the floor."
+    return FieldError(field, "reaches past the horizon, off the floor", plain)
 
 
 def _spots_in(
