@@ -32,7 +32,7 @@ BLOCK = 4 * HOUR
 BLOCKS = 30 * DAY // BLOCK
 CAMERAS = [f"North gate {number}" for number in range(1, 9)]
 ZONES = ("Queue left", "Queue right", "Turnstiles", "Forecourt")
-SPANS_S = (300, 3600, 12_000, 86_400, 3 * 86_400 - 1, 7 * 86_400, 30 * 86_400)
+SPANS_S = (300, 3600, 6000, 86_400, 3 * 86_400 - 1, 7 * 86_400, 30 * 86_400)
 
 
 def scene():

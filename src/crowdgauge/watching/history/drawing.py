@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from crowdgauge.reporting.heat import PICTURE_SCALE
@@ -54,12 +55,17 @@ def svg_panels(chart: Chart, clock: Clock) -> Iterator[bytes]:
     figure = Figure((9.6, 1.75))
     axes = figure.add_axes((0.075, 0.24, 0.905, 0.73))
     _set_time_axis(axes, chart, clock)
-    if not clock.is_known:
-        axes.set_xlabel("seconds", labelpad=0)
+    axes.set_xlabel("" if clock.is_known else "seconds")
+    # Left to itself, Matplotlib would work all of these out again for each panel.
+    ticks = [x for x in axes.get_xticks() if axes.viewLim.containsx(x)]
+    axes.set_xticks(ticks, axes.xaxis.get_major_formatter().format_ticks(ticks))
+    axes.xaxis.set_label_coords(0.5, -0.19)
+    axes.yaxis.set_label_coords(-0.06, 0.5)
+    axes.set_title("", y=1)
     for series in chart.places:
         _draw(axes, series, chart, clock)
         yield figure_bytes(figure, "svg")
-        for artist in (*axes.lines, *axes.collections):
+        for artist in (*axes.lines, *axes.collections, *axes.patches):
             artist.remove()
 
 
@@ -108,9 +114,15 @@ def _unit_s(clock: Clock) -> float:
 def _draw(axes: Axes, series: Series, chart: Chart, clock: Clock) -> None:
     def shade(spans: list[list[datetime]], band: tuple[float, float], colour: str, z: int) -> None:
         if spans:
-            bars = [(start, end - start) for start, end in (_along(clock, s) for s in spans)]
-            place = axes.get_xaxis_transform()
-            axes.broken_barh(bars, band, transform=place, color=colour, linewidth=0.6, zorder=z)
+            # As one path, since a month can have hundreds.
+            bottom, top = band
+            ends = (_along(clock, span) for span in spans)
+            boxes = [[(x0, bottom), (x1, bottom), (x1, top), (x0, top)] for x0, x1 in ends]
+            path, place = (
+                Path.make_compound_path_from_polys(np.array(boxes)),
+                axes.get_xaxis_transform(),
+            )
+            axes.add_artist(PathPatch(path, transform=place, color=colour, linewidth=0.4, zorder=z))
 
     x = np.array(series.t) / _unit_s(clock)
     drawn = series.peak, series.low, series.high
@@ -128,10 +140,12 @@ def _draw(axes: Axes, series: Series, chart: Chart, clock: Clock) -> None:
         axes.plot(ends, [span.value] * 2, _DASHES[span.level], color=colour, linewidth=1.2)
     for level in LEVELS:
         own = (e for e in chart.episodes if (e.zone, e.level) == (series.name, level))
-        shade([[e.raised, e.cleared or chart.until] for e in own], (0.94, 0.06), COLOURS[level], 3)
+        shade([[e.raised, e.cleared or chart.until] for e in own], (0.94, 1), COLOURS[level], 3)
     if peak := series.highest:
         axes.plot(_along(clock, [peak.utc]), [peak.value], "ko", markersize=4.5, clip_on=False)
     least_top = 10.0 ** -ALERT_MEASURES[series.measure].decimals
     top = np.nanmax([least_top, *line, *high, *(span.value for span in series.thresholds)])
     axes.set(ylim=(0, 1.15 * top), ylabel=series.unit)
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=top >= 4))
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, 1.15 * top)
+    ticks = [tick for tick in ticks if tick <= 1.15 * top]
+    axes.set_yticks(ticks, [f"{tick:,g}" for tick in ticks])

@@ -11,7 +11,7 @@ from crowdgauge.watching.history.archive import Archive, Period
 from crowdgauge.watching.history.episodes import Episode
 from crowdgauge.watching.history.schema import CROSSINGS, Place
 from crowdgauge.watching.history.series import SPEED, Peak, peak_of, place_name, shown_places
-from crowdgauge.watching.history.summaries import AT, EMPTY, READINGS, TOTAL
+from crowdgauge.watching.history.summaries import EMPTY, READINGS, TOTAL
 from crowdgauge.watching.history.times import DAY, MINUTE, SECOND, Clock, ceil, floor, ms_of
 
 # An alert waits until its figure has held, so the peak can come before it.
@@ -90,19 +90,14 @@ def episode_peak(subject: Subject, episode: Episode) -> Peak | None:
     since = max(span.since - _BEFORE_RAISING_MS, subject.period.since)
     place = Place("line" if episode.measure in LINE_MEASURES else "zone", episode.zone)
 
-    def peak_in(period: Period, step_ms: int) -> Peak | None:
-        data = archive.summaries(period, step_ms, [episode.measure], place)
-        summary = data.get((place, episode.measure), EMPTY)
-        return peak_of(summary[(since <= summary[:, AT]) & (summary[:, AT] <= span.until)])
+    def peak_within(period: Period) -> Peak | None:
+        data = archive.summaries(period, DAY, [episode.measure], place)
+        peak = peak_of(data.get((place, episode.measure), EMPTY))
+        return peak if peak and since <= ms_of(peak.utc) <= span.until else None
 
-    # Minutes are much quicker to read, but theirs may be the peak of the episode next to it.
+    # Whole minutes are much quicker to read, but their peak may be the next episode's.
     minutes = Period(span.camera, floor(since, MINUTE), ceil(span.until + 1, MINUTE))
-    data = archive.summaries(minutes, DAY, [episode.measure], place)
-    peak = peak_of(data.get((place, episode.measure), EMPTY))
-    if peak and since <= ms_of(peak.utc) <= span.until:
-        return peak
-    exact = replace(span, since=since, until=span.until + 1)
-    return peak_in(minutes, MINUTE) if archive.thinned(exact) else peak_in(exact, DAY)
+    return peak_within(minutes) or peak_within(replace(span, since=since, until=span.until + 1))
 
 
 def blind_periods(places: Sequence[PlaceFindings]) -> list[BlindPeriod]:

@@ -30,7 +30,7 @@ from crowdgauge.watching.history.times import DAY, HOUR, MINUTE, SECOND, moment_
 SPEED = "speed_m_s"
 _STEPS_MS = (
     *(100, 200, 500),
-    *(n * SECOND for n in (1, 2, 5, 10, 20)),
+    *(n * SECOND for n in (1, 2, 5, 10)),
     *(n * MINUTE for n in (1, 2, 5, 15, 30)),
     *(n * HOUR for n in (1, 2, 3, 6, 12)),
 )
