@@ -10,16 +10,20 @@ from typing import Self
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.runtime import core_count
-from crowdgauge.errors import SceneError
+from crowdgauge.errors import CrowdgaugeError, SceneError
 from crowdgauge.scene.scene import Scene
-from crowdgauge.watching.cameras_file import CameraEntry, CamerasFile
+from crowdgauge.watching.cameras_file import CameraEntry, CamerasFile, GroupEntry
 from crowdgauge.watching.equipment import Equipment
+from crowdgauge.watching.groups import Groups
 from crowdgauge.watching.health.check import drawn_view
+from crowdgauge.watching.history.rollup import Retention
 from crowdgauge.watching.monitor import Monitor
+from crowdgauge.watching.motion.totals import Occupancy
 from crowdgauge.watching.sinks.courier import Receiver
 from crowdgauge.watching.sinks.history import History, HistoryError
 from crowdgauge.watching.stores import Stores
 from crowdgauge.watching.watched_camera import WatchedCamera
+from crowdgauge.watching.watched_group import WatchedGroup
 
 __all__ = ["Condition", "Site", "WatchedCamera"]
 
@@ -46,7 +50,12 @@ class Site(ExitStack):
     """
 
     def __init__(
-        self, path: Path, history: Path | None, counter: CrowdCounter, receivers: Sequence[Receiver]
+        self,
+        path: Path,
+        history: Path | None,
+        counter: CrowdCounter,
+        receivers: Sequence[Receiver],
+        retention: Retention | None = None,
     ) -> None:
         super().__init__()
         self.path, self.file, self.receivers = path, CamerasFile(path), receivers
@@ -54,9 +63,11 @@ class Site(ExitStack):
         self.cameras: dict[str, WatchedCamera] = {}
         """Replaced at each change, so that any thread may go through it."""
         self.stores: Stores | None = None
+        self._groups: Groups | None = None
         self._editing = threading.RLock()
         self._listed = [(one, *self.equipment.check(one)) for one in self.file.cameras.values()]
         self._history_path = history or path.with_suffix(".sqlite")
+        self._retention = retention
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -74,8 +85,12 @@ class Site(ExitStack):
         return self
 
     @property
-    def sources(self) -> dict[str, WatchedCamera]:
-        return self.cameras
+    def groups(self) -> dict[str, WatchedGroup]:
+        return self._groups.watched if self._groups else {}
+
+    @property
+    def sources(self) -> dict[str, WatchedCamera | WatchedGroup]:
+        return {**self.groups, **self.cameras}
 
     @property
     def history(self) -> History:
@@ -88,6 +103,9 @@ class Site(ExitStack):
         """A scene that did not fit its camera at the start."""
         return next((c.refusal for c in self.cameras.values() if c.refusal), None)
 
+    def occupancies(self) -> dict[str, Occupancy]:
+        return self._groups.occupancies() if self._groups else {}
+
     def condition(self) -> Condition:
         if self.stores is None:
             return Condition()
@@ -98,12 +116,14 @@ class Site(ExitStack):
     def put(self, entry: CameraEntry) -> None:
         """Add or change a camera, and read its scene file again."""
         with self._editing:
+            if entry.name in self.groups:
+                raise CrowdgaugeError("name: a group or an occupancy has that name")
             scene, counter = self.equipment.check(entry)
             self._open_stores()
             self.file.save((self.file.cameras | {entry.name: entry}).values())
             camera = self.cameras.get(entry.name)
-            if camera and camera.counter is counter and _is_same_feed(camera.entry, entry):
-                camera.entry = entry
+            if camera and _is_same_feed(camera.entry, entry):
+                camera.entry, camera.monitor.counter = entry, counter
                 self._give_scene(camera, scene)
                 return
             if camera:
@@ -134,6 +154,23 @@ class Site(ExitStack):
             removed.close()
             self._open_stores().retire(name)
 
+    def put_group(self, entry: GroupEntry) -> None:
+        with self._editing:
+            if self._groups is None:
+                raise CrowdgaugeError("a group needs cameras; add one first")
+            if entry.name in self.cameras:
+                raise CrowdgaugeError("name: a camera has that name")
+            self._groups.check(entry)
+            self.file.save(groups=(self.file.groups | {entry.name: entry}).values())
+            self._groups.refresh()
+
+    def remove_group(self, name: str) -> None:
+        """An occupancy loses only its thresholds, for as long as a line adds to it."""
+        with self._editing:
+            assert self._groups is not None
+            self.file.save(groups=(one for one in self.file.groups.values() if one.name != name))
+            self._groups.refresh()
+
     def stop(self) -> None:
         """Start on no further frame. It does not wait for those under way."""
         for camera in self.cameras.values():
@@ -142,7 +179,10 @@ class Site(ExitStack):
     def _open_stores(self) -> Stores:
         if self.stores is None:
             self._history_path.parent.mkdir(parents=True, exist_ok=True)
-            self.stores = Stores(self._history_path, self.path.stem, self.receivers)
+            self.stores = Stores(
+                self._history_path, self.path.stem, self.receivers, self._retention
+            )
+            self._groups = Groups(self.file, self.stores, lambda: self.cameras)
         return self.stores
 
     def _start(
@@ -152,7 +192,7 @@ class Site(ExitStack):
         earlier, totals = stores.resume(name, scene), stores.totals.resume(name)
         monitor = Monitor(name, counter, scene, earlier, totals=totals)
         feed = self.equipment.open_feed(entry)
-        camera = WatchedCamera(entry, counter, monitor, feed, self._turns)
+        camera = WatchedCamera(entry, monitor, feed, self._turns)
         camera.start(stores.sinks, start_up_s)
         self.cameras = self.cameras | {name: camera}
 
@@ -164,6 +204,8 @@ class Site(ExitStack):
 
     def _close_all(self) -> None:
         with self._editing:
+            if self._groups:
+                self._groups.close()
             self.stop()
             for camera in self.cameras.values():
                 camera.close()

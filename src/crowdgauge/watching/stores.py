@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from crowdgauge.scene.scene import Scene
+from crowdgauge.watching.history.rollup import Retention
 from crowdgauge.watching.loop import Sink
 from crowdgauge.watching.motion.totals import Totals
+from crowdgauge.watching.notices import Notice, Notices
 from crowdgauge.watching.observation import AlertState
 from crowdgauge.watching.sinks.courier import Receiver
 from crowdgauge.watching.sinks.history import History
@@ -14,33 +17,60 @@ from crowdgauge.watching.sinks.lag import LagReport
 from crowdgauge.watching.sinks.outbox import Outbox
 
 _LAST_CHANCE_S = 0.5
+_NOTICES = "notices"
 
 
 class Stores:
-    def __init__(self, history: Path, stem: str, receivers: Sequence[Receiver]) -> None:
+    def __init__(
+        self, history: Path, stem: str, receivers: Sequence[Receiver], retention: Retention | None
+    ) -> None:
         with ExitStack() as stack:
             self.totals = Totals(history.with_name(f"{stem}.totals.json"))
             stack.callback(self.totals.close)
-            self.history = History(history)
+            self.history = History(history, retention)
             stack.callback(self.history.close)
-            outbox = history.with_name(f"{stem}.outbox")
-            self.outbox = Outbox(outbox, [self.history, *receivers], _LAST_CHANCE_S)
+            remember = partial(self.history.remember, _NOTICES)
+            self.notices = Notices(self.history.recall(_NOTICES), remember, self._record)
+            outbox, receivers = history.with_name(f"{stem}.outbox"), [self.history, *receivers]
+            self.outbox = Outbox(outbox, receivers, _LAST_CHANCE_S, self.notices.is_acknowledged)
             stack.callback(self.outbox.close)
             self._lag = LagReport()
             self.close = stack.pop_all().close
 
     @property
     def sinks(self) -> list[Sink]:
-        return [self.outbox, self.history, self.totals, self._lag]
+        return [*self.group_sinks, self.totals, self._lag]
+
+    @property
+    def group_sinks(self) -> list[Sink]:
+        return [self.notices, self.outbox, self.history]
+
+    def troubles(self) -> list[str]:
+        faults = {
+            "The history is not being kept": self.history.fault,
+            "Waiting messages would not survive a restart": self.outbox.fault,
+            "The lines' totals would not survive a restart": self.totals.fault,
+        }
+        for receiver, cause in self.outbox.failing.items():
+            if receiver != self.history.name:
+                faults[f"Messages are not reaching the {receiver}"] = cause
+        return [f"{trouble}: {cause}" for trouble, cause in faults.items() if cause]
 
     def resume(self, source: str, scene: Scene | None) -> AlertState:
         return self.outbox.resume(source, scene, self.history.standing_alerts(source))
 
     def sources(self) -> set[str]:
-        return self.outbox.sources() | self.totals.cameras()
+        noticed = {notice.source for notice in self.notices.all()}
+        return self.outbox.sources() | self.totals.cameras() | noticed
 
     def retire(self, source: str) -> None:
         """Its history stays."""
         self.outbox.retire(source)
         self.totals.retire(source)
         self._lag.note(source, is_behind=False)
+        self.notices.retire(source)
+
+    def _record(self, notice: Notice) -> None:
+        alert = notice.alert
+        zone, level = (alert.zone, alert.level) if alert else (None, notice.status)
+        self.history.acknowledge(notice.source, zone, level)

@@ -20,12 +20,11 @@ class WatchedCamera:
     def __init__(
         self,
         entry: CameraEntry,
-        counter: CrowdCounter,
         monitor: Monitor,
         feed: LiveFeed,
         turns: Executor,
     ) -> None:
-        self.entry, self.counter, self.monitor = entry, counter, monitor
+        self.entry, self.monitor = entry, monitor
         self.allowance_s = allowance_s(entry.every_s, entry.stall_after_s)
         source = live_source(entry.name, feed, entry.every_s)
         self.loop = Loop(source, monitor, turns, self.allowance_s)
@@ -35,6 +34,10 @@ class WatchedCamera:
     @property
     def scene(self) -> Scene | None:
         return self.monitor.scene
+
+    @property
+    def counter(self) -> CrowdCounter:
+        return self.monitor.counter
 
     def start(self, sinks: Sequence[Sink], refuse_misfit_within_s: float) -> None:
         def keep_watching() -> None:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from crowdgauge.counting.model_file import shipped_models
 from crowdgauge.errors import CrowdgaugeError
 from crowdgauge.media.addresses import STREAM_SCHEMES, url_scheme, webcam_device, without_secrets
-from crowdgauge.schema import describe_invalid
+from crowdgauge.schema import Parsed, describe_invalid
 from crowdgauge.watching.cameras_file import CameraEntry
 
 _KEPT_IF_LEFT_OUT = ("source", "scene", "model", "certificate")
@@ -51,6 +51,13 @@ def json_fields(body: bytes, name: str) -> dict[str, Any]:
     return fields
 
 
+def validated(schema: type[Parsed], fields: dict[str, Any]) -> Parsed:
+    try:
+        return schema.model_validate(fields)
+    except ValidationError as error:
+        raise CrowdgaugeError(describe_invalid(error)) from None
+
+
 def requested_entry(
     fields: dict[str, Any], present: CameraEntry | None
 ) -> tuple[CameraEntry, str | None]:
@@ -63,10 +70,7 @@ def requested_entry(
     kept = {key: getattr(present, key) for key in _KEPT_IF_LEFT_OUT} if present else {}
     if "source" in fields:
         _check_address(str(fields["source"]))
-    try:
-        entry = CameraEntry.model_validate(kept | fields)
-    except ValidationError as error:
-        raise CrowdgaugeError(describe_invalid(error)) from None
+    entry = validated(CameraEntry, kept | fields)
     for key, instead in (("scene", "PUT its scene.json"), ("certificate", "send certificate_pem")):
         if getattr(entry, key) not in (None, kept.get(key)):
             raise CrowdgaugeError(f"{key}: a request cannot name a file; {instead}")

@@ -10,6 +10,7 @@ from pathlib import Path
 import uvicorn
 
 from crowdgauge.errors import CrowdgaugeError
+from crowdgauge.watching.history.rollup import Retention
 from crowdgauge.watching.sinks.courier import Receiver
 from crowdgauge.watching.site import Site
 from crowdgauge.web.app import create_app
@@ -29,6 +30,7 @@ class ServeOptions:
     model: str = "fast"
     history: Path | None = None
     receivers: Sequence[Receiver] = ()
+    retention: Retention | None = None
     makes_cameras_file: bool = False
     """At once if it is absent, and not only when the first camera is added."""
 
@@ -57,7 +59,7 @@ def run_server(options: ServeOptions) -> None:
         listener = stack.enter_context(_listen(options.host, options.port))
         counters = stack.enter_context(closing(Counters(options.model)))
         counter = counters.get(None, threads=1)
-        site = Site(options.cameras, options.history, counter, options.receivers)
+        site = Site(options.cameras, options.history, counter, options.receivers, options.retention)
         access = Access(options.token, options.host, options.allowed_hosts)
         config = uvicorn.Config(
             create_app(counters, site, access),

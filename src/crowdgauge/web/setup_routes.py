@@ -12,11 +12,20 @@ from crowdgauge.counting.model_file import shipped_models
 from crowdgauge.reporting.overlay import draw_overlay, fit_within, jpeg
 from crowdgauge.scene.figures import Survey
 from crowdgauge.scene.scene import parse_scene
-from crowdgauge.watching.cameras_file import CameraEntry
+from crowdgauge.schema import Schema
+from crowdgauge.watching.cameras_file import CameraEntry, GroupEntry
 from crowdgauge.watching.health.picture import inspect
+from crowdgauge.watching.motion.totals import Occupancy
+from crowdgauge.watching.sinks.notify import Trial, send_test
 from crowdgauge.watching.site import Site
 from crowdgauge.watching.trial import first_picture
-from crowdgauge.web.camera_form import CameraSettings, json_fields, requested_entry, shown
+from crowdgauge.web.camera_form import (
+    CameraSettings,
+    json_fields,
+    requested_entry,
+    shown,
+    validated,
+)
 
 _TRIAL_PX = 640
 
@@ -42,7 +51,12 @@ _TAKES_A_CAMERA = _takes(
 class Setup(BaseModel):
     cameras_file: Path
     cameras: list[CameraSettings]
+    zones: dict[str, list[str]] = Field(description="Of each camera")
     models: list[str] = Field(description="Those that a request may give a camera")
+
+
+class Reset(Schema):
+    people: int = Field(default=0, ge=0, le=10**7)
 
 
 class CameraTrial(BaseModel):
@@ -68,7 +82,10 @@ def setup_routes(site: Site) -> APIRouter:
     def setup() -> Setup:
         """The cameras' settings, without passwords."""
         cameras = [shown(entry) for entry in site.file.cameras.values()]
-        return Setup(cameras_file=site.path.absolute(), cameras=cameras, models=shipped_models())
+        zones = {n: c.scene.zone_names if c.scene else [] for n, c in site.cameras.items()}
+        return Setup(
+            cameras_file=site.path.absolute(), cameras=cameras, zones=zones, models=shipped_models()
+        )
 
     @router.post("/cameras/{name:path}/test", openapi_extra=_TAKES_A_CAMERA)
     def test_camera(name: str, body: Body) -> CameraTrial:
@@ -112,5 +129,31 @@ def setup_routes(site: Site) -> APIRouter:
     def remove_camera(name: str) -> None:
         """Its alerts are cleared. Its history and its scene file stay."""
         site.remove(known(name))
+
+    @router.put("/groups/{name:path}", openapi_extra=_takes("A group, as in the cameras file"))
+    def put_group(name: str, body: Body) -> GroupEntry:
+        """Add or change a group, or give an occupancy thresholds."""
+        site.put_group(entry := validated(GroupEntry, json_fields(body, name)))
+        return entry
+
+    @router.delete("/groups/{name:path}", status_code=204)
+    def remove_group(name: str) -> None:
+        """Its alerts are cleared. Its history stays."""
+        if name not in site.file.groups:
+            raise HTTPException(404, "there is no group of that name")
+        site.remove_group(name)
+
+    @router.post("/groups/{name:path}/reset")
+    def reset_occupancy(name: str, reset: Reset | None = None) -> Occupancy:
+        """Say how many people are inside now. Counts in and out drift."""
+        group = site.groups.get(name)
+        if not (site.stores and group and group.entry.occupancy in site.occupancies()):
+            raise HTTPException(404, "there is no occupancy of that name")
+        return site.stores.totals.reset(group.entry.occupancy or "", reset.people if reset else 0)
+
+    @router.post("/setup/test-message")
+    def test_message() -> list[Trial]:
+        """Send a test to each `--notify` address."""
+        return send_test(site.receivers)
 
     return router
