@@ -52,6 +52,8 @@ class Setup(BaseModel):
     cameras_file: Path
     cameras: list[CameraSettings]
     zones: dict[str, list[str]] = Field(description="Of each camera")
+    groups: list[str]
+    occupancies: list[str]
     models: list[str] = Field(description="Those that a request may give a camera")
 
 
@@ -84,7 +86,12 @@ def setup_routes(site: Site) -> APIRouter:
         cameras = [shown(entry) for entry in site.file.cameras.values()]
         zones = {n: c.scene.zone_names if c.scene else [] for n, c in site.cameras.items()}
         return Setup(
-            cameras_file=site.path.absolute(), cameras=cameras, zones=zones, models=shipped_models()
+            cameras_file=site.path.absolute(),
+            cameras=cameras,
+            zones=zones,
+            groups=list(site.groups),
+            occupancies=list(site.occupancies()),
+            models=shipped_models(),
         )
 
     @router.post("/cameras/{name:path}/test", openapi_extra=_TAKES_A_CAMERA)

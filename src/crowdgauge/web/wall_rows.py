@@ -162,7 +162,8 @@ def _alert_text(alert: Alert) -> str:
         return f"{figure}, so the limit of {threshold} may be reached already"
     if alert.cause == "rising":
         return f"{figure} and rising, so the limit of {threshold} may be reached soon"
-    return f"{figure}, against a {'limit' if alert.level == 'limit' else 'warning level'} of {threshold}"
+    level = "limit" if alert.level == "limit" else "warning level"
+    return f"{figure}, against a {level} of {threshold}"
 
 
 def _fault_text(notice: Notice) -> str:

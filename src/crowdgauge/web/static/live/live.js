@@ -1,51 +1,119 @@
-import { getJson, pause } from "../api.js";
-import { CameraCard, isFullySeen } from "./camera-card.js";
-import { byId } from "../dom.js";
+import { getJson } from "../api.js";
+import { byId, html, show, toast } from "../dom.js";
+import { askToNotify, isSilenced, notificationState } from "./alarm.js";
+import { CameraCard } from "./camera-card.js";
+import { editCamera } from "./camera-form.js";
+import { GroupCard } from "./group-card.js";
+import { editGroup } from "./group-form.js";
+import { showNotices } from "./notices.js";
+import { testAlerts } from "./test-alerts.js";
 
-const POLL_MS = 1000;
+const POLL_MS = 900;
 const LOST_AFTER_MS = 4000;
-const cards = new Map();
+const ALARM_AFTER_MS = 15000;
+const walls = [
+  { key: "groups", element: byId("live-groups"), Card: GroupCard, cards: new Map() },
+  { key: "cameras", element: byId("live-wall"), Card: CameraCard, cards: new Map() },
+];
+let notices = [];
 let heardAt = Date.now();
+let askedAt = 0;
+let isAsking = false;
 
-function showCameras(rows) {
+const allCards = () => walls.flatMap(({ cards }) => [...cards.values()]);
+
+function showWall(state) {
   heardAt = Date.now();
+  notices = state.notices;
+  for (const wall of walls) showCards(wall, state[wall.key]);
+  const isEmpty = !allCards().length;
   byId("server-lost").hidden = true;
-  byId("live-empty").hidden = rows.length > 0;
+  byId("live-empty").hidden = !isEmpty;
+  byId("live-tools").hidden = isEmpty;
+  byId("live-troubles").hidden = !state.troubles.length;
+  const troubles = state.troubles.map((trouble) => html("li", {}, trouble));
+  if (byId("live-troubles").textContent !== state.troubles.join("")) {
+    show(byId("live-troubles"), troubles);
+  }
+  if (!isEmpty) showWhatIsOff();
+  showTrouble(allCards().filter(({ state }) => state !== "calm").length, showNotices(notices));
+}
+
+function showCards({ element, Card, cards }, rows) {
   for (const [name, card] of cards) {
-    if (rows.some(({ camera }) => camera === name)) continue;
+    if (rows.some(({ source }) => source === name)) continue;
     card.element.remove();
     cards.delete(name);
   }
-  for (const row of rows) {
-    if (!cards.has(row.camera)) {
-      cards.set(row.camera, new CameraCard(row.camera));
-      byId("live-wall").append(cards.get(row.camera).element);
-    }
-    cards.get(row.camera).update(row, !byId("live").hidden && !document.hidden);
-  }
-  const troubled = rows.filter(
-    (row) => !isFullySeen(row) || Object.keys(row.standing_alerts).length,
-  );
-  showTrouble(troubled.length || "");
+  const isVisible = !byId("live").hidden && !document.hidden;
+  const listed = rows.map((row) => {
+    if (!cards.has(row.source)) cards.set(row.source, new Card(row.source));
+    cards.get(row.source).update(row, notices, isVisible);
+    return cards.get(row.source);
+  });
+  listed
+    .sort((a, b) => a.urgency - b.urgency)
+    .forEach((card, place) => {
+      const there = element.children[place] ?? null;
+      if (there !== card.element) element.insertBefore(card.element, there);
+    });
 }
 
-function showTrouble(mark) {
-  Object.assign(byId("live-badge"), { textContent: mark, hidden: !mark });
-  document.title = mark ? `(${mark}) crowdgauge` : "crowdgauge";
+function showWhatIsOff() {
+  const off = [isSilenced() && "sound", notificationState() === "default" && "notifications"];
+  const names = off.filter(Boolean).join(" and ");
+  byId("live-arm").hidden = !names;
+  if (names) byId("live-arm").textContent = `Turn on ${names}`;
+}
+
+function showTrouble(mark, notice) {
+  Object.assign(byId("live-badge"), { textContent: mark || "", hidden: !mark });
+  const title = notice ? `${notice} · crowdgauge` : "crowdgauge";
+  document.title = mark ? `(${mark}) ${title}` : title;
 }
 
 // On its own clock, so that a request that hangs cannot leave old figures standing.
 function checkForSilence() {
-  if (Date.now() - heardAt < LOST_AFTER_MS || !cards.size) return;
+  const silentMs = Date.now() - heardAt;
+  if (silentMs < LOST_AFTER_MS || !allCards().length) return;
   byId("server-lost").hidden = false;
-  for (const card of cards.values()) card.loseServer();
-  showTrouble("?");
+  for (const card of allCards()) card.loseServer(notices);
+  const loss = {
+    id: `lost-${heardAt}`,
+    source: "The server",
+    level: "fault",
+    status: "no_server",
+    text: "it cannot be reached, so no alert can be shown",
+    raised_utc: new Date(heardAt).toISOString(),
+  };
+  showTrouble("?", showNotices(silentMs < ALARM_AFTER_MS ? notices : [...notices, loss]));
 }
 
-export async function watchCameras() {
-  setInterval(checkForSilence, POLL_MS / 2);
-  for (;;) {
-    await getJson("v1/cameras", { timeoutMs: LOST_AFTER_MS }).then(showCameras, checkForSilence);
-    await pause(POLL_MS);
-  }
+async function tick() {
+  checkForSilence();
+  if (isAsking || Date.now() - askedAt < POLL_MS) return;
+  [isAsking, askedAt] = [true, Date.now()];
+  const state = await getJson("v1/wall", { timeoutMs: LOST_AFTER_MS }).catch(() => null);
+  isAsking = false;
+  if (state) showWall(state);
 }
+
+export function watchCameras() {
+  const clicks = {
+    "live-first-camera": editCamera,
+    "live-add-camera": editCamera,
+    "live-add-group": editGroup,
+    "live-test": testAlerts,
+    "live-arm": askToNotify,
+    "live-full-screen": toggleFullScreen,
+  };
+  for (const [id, act] of Object.entries(clicks)) byId(id).onclick = () => act()?.catch(toast);
+  byId("live-full-screen").hidden = !document.fullscreenEnabled;
+  new Worker(new URL("tick.js", import.meta.url)).onmessage = tick;
+  tick();
+}
+
+const toggleFullScreen = () =>
+  document.fullscreenElement
+    ? document.exitFullscreen()
+    : document.documentElement.requestFullscreen();
