@@ -47,7 +47,7 @@ def serve(
     ] = None,
     keep_days: Annotated[
         float, number("Days after which readings are rolled up to minutes. Peaks stay.", 1)
-    ] = 7,
+    ] = 3,
     thin_earlier: Annotated[
         bool,
         typer.Option(

@@ -1,4 +1,4 @@
-"""Where everyone is during a short show that repeats: a crowd comes in, packs the front, and goes."""
+"""Where everyone is in a short show that repeats: a crowd comes, packs the front, and goes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

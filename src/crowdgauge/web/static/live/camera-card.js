@@ -1,6 +1,5 @@
 import { request } from "../api.js";
 import { html, range, show, whole } from "../dom.js";
-import { showHistoryOf } from "../history/history.js";
 import { editCameraScene } from "../scene/scene.js";
 import { editCamera } from "./camera-form.js";
 import { Card, action } from "./card.js";
@@ -24,16 +23,20 @@ export class CameraCard extends Card {
     super(name, "camera");
     this.#trend = new Trend(name);
     this.element.append(
+      this.#places,
       this.#fault,
       this.#picture,
-      this.#places,
       this.#remarks,
       this.#trend.element,
       html(
         "div",
         { class: "buttons" },
         action("Edit scene", () => editCameraScene(name)),
-        action("History", () => showHistoryOf(name)),
+        action("History", () => import("../history/history.js").then((page) => page.showHistoryOf(name))),
+        action("Check counts", () => {
+          sessionStorage.setItem("adapt-camera", name);
+          location.hash = "adapt";
+        }),
         action("Settings", () => editCamera(name)),
       ),
     );
@@ -43,7 +46,7 @@ export class CameraCard extends Card {
     const isNew = row.utc !== this.row?.utc;
     const isBlind = row.count == null;
     this.showState(row, notices, isBlind);
-    const spread = row.low == null ? "" : `, ${range(row)}`;
+    const spread = row.low == null ? "" : ` (${range(row)})`;
     show(this.figure, isBlind ? "?" : whole(row.count), html("small", {}, ` people${spread}`));
     this.#showFault(row, isBlind);
     show(
@@ -52,7 +55,7 @@ export class CameraCard extends Card {
       row.lines?.map((line) => lineView(line, row)),
     );
     this.#showRemarks(row, isBlind);
-    if (isVisible) this.#trend.refresh();
+    if (isVisible) this.#trend.refresh(row.count);
     if (isBlind || !isVisible) this.#picture.hidden = true;
     else if (isNew || this.#picture.hidden) this.#fetchPicture();
   }

@@ -52,14 +52,14 @@ export async function editCamera(name = null) {
 }
 
 function controlsFor(present, models) {
-  const own = present?.model && !models.includes(present.model) ? [present.model] : [];
-  const named = [...models, ...own].map((model) => [model, model]);
+  const named = models.map((model) => [model, model]);
+  if (present?.model && !models.includes(present.model)) named.push([present.model, "Its own file"]);
   return {
     name: textInput("", { maxlength: 100 }),
     source: textInput("", { placeholder: present?.source_shown ?? "rtsp://192.168.1.20/stream" }),
     user: textInput(""),
     password: textInput("", { type: "password", autocomplete: "new-password" }),
-    model: choice([["", "The server's own"], ...named], present?.model ?? ""),
+    model: choice([["", "Default"], ...named], present?.model ?? ""),
     every_s: numberInput(present?.every_s ?? 1),
     stall_after_s: numberInput(present?.stall_after_s ?? 3),
     rotate: choice(TURNS, present?.rotate ?? 0),

@@ -1,5 +1,4 @@
 import { html, range, show, whole } from "../dom.js";
-import { showHistoryOf } from "../history/history.js";
 import { Card, action } from "./card.js";
 import { editGroup, resetOccupancy } from "./group-form.js";
 import { occupancyDetails, zoneDetails } from "./places.js";
@@ -13,12 +12,12 @@ export class GroupCard extends Card {
   constructor(name) {
     super(name, "group");
     this.element.append(
-      this.#details,
       this.#fault,
+      this.#details,
       html(
         "div",
         { class: "buttons" },
-        action("History", () => showHistoryOf(name)),
+        action("History", () => import("../history/history.js").then((page) => page.showHistoryOf(name))),
         action("Settings", () => editGroup(this.row.group)),
         this.#reset,
       ),
@@ -30,7 +29,7 @@ export class GroupCard extends Card {
     const isBlind = total?.count == null;
     const isOccupancy = Boolean(row.group.occupancy);
     this.showState(row, notices, isBlind);
-    const spread = total?.high == null ? "" : `, ${range(total)}`;
+    const spread = total?.high == null ? "" : ` (${range(total)})`;
     show(
       this.figure,
       !isBlind && !isOccupancy && row.status !== "ok" && html("small", {}, "at least "),

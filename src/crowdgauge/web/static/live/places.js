@@ -10,7 +10,7 @@ const thresholdsOf = (row, name) => row.thresholds.filter(({ place }) => place =
 export function zoneView(zone, row) {
   const isSeen = zone.count != null;
   const figure = isSeen
-    ? [whole(zone.count), zone.high != null && html("small", {}, ` ${range(zone)}`)]
+    ? [whole(zone.count), zone.high != null && html("small", {}, ` (${range(zone)})`)]
     : html("span", { class: "error" }, "Not seen");
   return placeView(zone.name, row, figure, zoneDetails(zone, row));
 }

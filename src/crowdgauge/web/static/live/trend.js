@@ -10,19 +10,21 @@ export class Trend {
   #line = svg("path");
   #caption = html("p", { class: "muted" });
   #path;
+  #peak;
   #askedAt = -Infinity;
 
-  constructor(source, zone = "") {
-    this.#path = pathOf("cameras", source, `series?last_s=${SPAN_S}&points=100&zone=${zone}`);
+  constructor(camera) {
+    this.#path = pathOf("cameras", camera, `series?last_s=${SPAN_S}&points=100&zone=`);
     const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true };
     this.element = html("div", { class: "trend" }, svg("svg", frame, this.#line), this.#caption);
   }
 
-  async refresh() {
-    if (performance.now() - this.#askedAt < REFRESH_MS) return;
+  async refresh(count) {
+    if (performance.now() - this.#askedAt < REFRESH_MS && !(count > this.#peak + 0.5)) return;
     this.#askedAt = performance.now();
     const series = await getJson(this.#path, { timeoutMs: REFRESH_MS }).catch(() => null);
     const { t: times = [], peak: counts, highest } = series?.places[0] ?? {};
+    this.#peak = highest?.value;
     const start = Date.parse(series?.until) / 1000 - SPAN_S;
     // The line breaks wherever there was no count, and never drops to zero for it.
     const steps = times.map((time, index) => {
