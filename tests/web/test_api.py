@@ -139,7 +139,8 @@ def test_history_and_standing_alerts_survive_a_restart(
         assert all(f"crowdgauge_{line}" in metrics for line in ("history_ok 1", "undelivered_m"))
         assert get("readings?since=2999-01-01").json() == []
         server.terminate()
-        assert (server.wait(20), server.stderr.read()) == (130, "")
+        assert server.wait(20) == 130
+        assert ["#token=" in line for line in server.stderr] == [True]
     readings = list(csv.DictReader(io.StringIO(table)))
     assert {reading["zone"] for reading in readings} == {"", "'=<b>all</b>"}
     assert {reading["count"] for reading in readings if reading["status"] == "no_signal"} == {""}
