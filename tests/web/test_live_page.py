@@ -1,25 +1,115 @@
+import json
+import re
+
 from playwright.sync_api import expect
 
-from helpers import serving, write_video
-from pages import downloaded
+from helpers import serving, whole_frame_scene, write_video
+from services import Chats
+from streams import PASSWORD
+
+NAME, ZONE = "<i>Gate</i> 1", "=<b>all</b>"
+# The browser under test has neither loudspeaker nor desktop, so what it is asked for is noted.
+NOTE_ALARMS = """
+window.notes = 0;
+window.notified = [];
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function (when) { notes += 1; start.call(this, when); };
+window.Notification = class {
+  static permission = "granted";
+  constructor(title) { notified.push(Object.assign(this, { title })); }
+  close() { this.isClosed = true; }
+};
+"""
 
 
-def test_the_wall_shows_an_alert_and_never_a_calm_scene_when_blind(
-    page, cameras_file, rtsp, milling, tmp_path
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def add_camera(page, rtsp, link):
+    dialog = page.get_by_role("dialog")
+    press(page, "Add a camera")
+    dialog.get_by_label("Token").fill("wrong")
+    press(dialog, "Continue")
+    expect(dialog.get_by_role("alert")).to_contain_text("not this server's token")
+    expect(dialog.get_by_label("Token")).to_have_value("")
+    dialog.get_by_label("Token").fill(link)
+    press(dialog, "Continue")
+    dialog.get_by_label("Name").fill(NAME)
+    dialog.get_by_label("Address").fill(re.sub("//.*@", "//", rtsp.url))
+    dialog.get_by_label("User").fill("admin")
+    dialog.get_by_label("Password").fill("wr/ng")
+    press(dialog, "Test")
+    expect(dialog.get_by_role("alert")).to_contain_text("401")
+    page.keyboard.press("Escape")
+    press(page, "Add a camera")
+    expect(dialog.get_by_label("Name")).to_have_value(NAME)
+    dialog.get_by_label("Password").fill(PASSWORD)
+    press(dialog, "Test")
+    expect(dialog.get_by_role("status")).to_contain_text("640 × 360")
+    press(dialog, "Save")
+
+
+def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_blindness(
+    page, rtsp, milling, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(settings := tmp_path / "settings"))
     rtsp.play(write_video(tmp_path / "v.mp4", milling * 3, rate=4, g="2"))
-    with serving("--cameras", cameras_file) as server:
+    page.add_init_script(NOTE_ALARMS)
+    card, dialog, banner = (
+        page.locator(".camera"),
+        page.get_by_role("dialog"),
+        page.locator("#notices"),
+    )
+    with Chats() as chats, serving("--notify", chats.ntfy) as server:
+        link = re.search(r"http://\S+", server.stderr.readline())[0]
         page.goto(f"{server.url}/#live")
-        card = page.locator(".camera")
-        expect(card.locator("h2")).to_have_text("<i>Gate</i> 1")
-        expect(card.get_by_role("alert")).to_have_text("LIMIT =<b>all</b>")
+        expect(page.get_by_text("No cameras yet")).to_be_visible()
+        assert not settings.exists()
+        add_camera(page, rtsp, link)
+        expect(card.locator("h2")).to_have_text(NAME)
         expect(card.locator("img")).to_be_visible()
-        assert (
-            downloaded(page, "History (CSV)", tmp_path).read_bytes().startswith(b"\xef\xbb\xbfutc,")
-        )
-        card.get_by_role("button", name="Edit scene").click()
-        expect(page.get_by_label("Name")).to_have_value("=<b>all</b>")
-        page.get_by_role("link", name="Live").click()
+        expect(card).to_contain_text("No limit is set")
+
+        scene = whole_frame_scene((640, 360), name=ZONE, limit_count=40)
+        token = {"Authorization": f"Bearer {link.partition('=')[2]}"}
+        page.request.put(f"{server.url}/v1/cameras/{NAME}/scene.json", data=scene, headers=token)
+        page.get_by_role("link", name="Count").click()
+        expect(banner).to_contain_text(f"LIMIT{NAME}: {ZONE}")
+        page.wait_for_function("() => notes > 0")
+        assert f"LIMIT {NAME}: {ZONE}" in page.evaluate("notified.map((one) => one.title)")
+        expect(page).to_have_title(re.compile("LIMIT"))
+        banner.get_by_role("button", name="Acknowledge").last.click()
+        expect(banner).to_be_hidden()
+        assert page.evaluate("notified.every((one) => one.isClosed)")
+        page.goto(f"{server.url}/#live")
+        page.reload()
+        expect(card.get_by_role("alert")).to_contain_text(f"LIMIT {ZONE} acknowledged at")
+        expect(banner).to_be_hidden()
+        expect(card).to_contain_text("limit 40 people")
+        expect(card).to_contain_text(re.compile(r"Peak of the last 5 minutes: \d+, at \d"))
+
+        press(page, "Test alerts")
+        press(dialog, "Send a test")
+        expect(dialog).to_contain_text("ntfy: Sent.")
+        assert any("This is a test" in text for text in chats.shown["ntfy"])
+        press(dialog, "Close")
+        press(page, "Add group")
+        dialog.get_by_label("Name").fill("Site")
+        dialog.get_by_label(f"{NAME}: {ZONE}").check()
+        dialog.get_by_label("Limit, people", exact=True).fill("900")
+        press(dialog, "Save")
+        expect(page.locator(".group")).to_contain_text("limit 900 people")
+        press(card, "Settings")
+        expect(dialog.get_by_label("Address")).to_have_value("")
+        assert PASSWORD not in page.content()
+        dialog.get_by_text("More settings").click()
+        dialog.get_by_label("Seconds until").fill("1.5")
+        press(dialog, "Save")
+        expect(dialog).to_be_hidden()
+        (saved,) = json.loads(next(settings.rglob("cameras.json")).read_text())["cameras"]
+        assert (saved["source"], saved["stall_after_s"]) == (rtsp.url, 1.5)
+
         rtsp.stop()
         expect(card.get_by_role("status")).to_contain_text("No signal")
         expect(card.locator("img")).to_be_hidden()
@@ -27,3 +117,32 @@ def test_the_wall_shows_an_alert_and_never_a_calm_scene_when_blind(
     expect(page.locator("#server-lost")).to_be_visible()
     expect(card.get_by_role("status")).to_contain_text("No data")
     expect(card.get_by_role("alert")).to_contain_text("LIMIT")
+
+
+def test_the_demo_runs_with_a_gate_whose_occupancy_can_be_reset_and_leaves_nothing(
+    page, tmp_path, monkeypatch
+):
+    for variable in ("TMPDIR", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    dialog, inside = (
+        page.get_by_role("dialog"),
+        page.get_by_role("article", name="Through the gate"),
+    )
+    with serving("--demo") as server:
+        page.goto(re.search(r"http://\S+", server.stderr.readline())[0])
+        expect(page).to_have_url(f"{server.url}/#live")
+        expect(page.get_by_role("article", name="Entrance")).to_contain_text(re.compile(r"\d in"))
+        page.on("dialog", lambda question: question.accept())
+        press(page.get_by_role("article", name="Stage"), "Settings")
+        press(dialog, "Remove")
+        expect(page.locator(".camera")).to_have_count(1)
+        press(inside, "Reset")
+        dialog.get_by_label("People inside now").fill("550")
+        press(dialog, "Reset")
+        expect(inside.locator(".figure")).to_have_text(re.compile(r"[56]\d\d inside"))
+        expect(page.get_by_role("article", name="Whole site")).to_contain_text("“Stage” cannot be")
+        metrics = page.request.get(f"{server.url}/metrics").text()
+        assert 'crowdgauge_line_in_total{camera="Entrance",line="Gate"}' in metrics
+        server.terminate()
+        assert server.wait(30) == 130
+    assert not list(tmp_path.glob("crowdgauge*"))

@@ -66,7 +66,7 @@ def test_a_request_can_name_no_file_nor_lead_to_one(service, tmp_path, few):
     video = write_video(tmp_path / "private.ts", [few] * 5)
     scene = write_json(tmp_path / "private.json", whole_frame_scene((640, 360)))
     (public := tmp_path / "public").mkdir()
-    playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile:{video}\n"
+    playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile:{video}\n#EXT-X-ENDLIST\n"
     (public / "list.m3u8").write_text(playlist)
     (public / "list.ffconcat").write_text(f"ffconcat version 1.0\nfile 'file:{video}'\n")
 
@@ -91,7 +91,8 @@ def test_a_request_can_name_no_file_nor_lead_to_one(service, tmp_path, few):
         threading.Thread(target=redirecting.serve_forever, args=(0.05,), daemon=True).start()
         redirect = f"http://127.0.0.1:{redirecting.server_port}/"
         for source in (redirect, f"{url}/list.m3u8", f"{url}/list.ffconcat"):
-            assert "no picture" in refusal(client.post("cameras/a/test", json={"source": source}))
+            cause = refusal(client.post("cameras/a/test", json={"source": source}))
+            assert ("no picture" in cause, "has ended" in cause) == (True, False)
         redirecting.shutdown()
     assert not (tmp_path / "site").exists()
 

@@ -14,6 +14,7 @@ import uvicorn
 from PIL import Image
 
 from crowdgauge import CrowdCounter
+from crowdgauge.watching.site import Site
 from crowdgauge.web.app import create_app
 from crowdgauge.web.counters import Counters
 from crowdgauge.web.guard import MAX_UPLOADS_AT_ONCE, Access
@@ -39,10 +40,11 @@ def counting(monkeypatch):
 
 
 @pytest.fixture
-def client(counting):
+def client(counting, tmp_path):
     mimetypes.add_type("text/plain", ".js")  # as some programs leave the Windows registry
     with closing(Counters("fast")) as counters, socket.create_server(("127.0.0.1", 0)) as listener:
-        config = uvicorn.Config(create_app(counters, None, Access()), log_level="critical")
+        site = Site(tmp_path / "cameras.json", None, counters.get(None, 1), [])
+        config = uvicorn.Config(create_app(counters, site, Access()), log_level="critical")
         server, url = uvicorn.Server(config), f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

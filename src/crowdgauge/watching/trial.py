@@ -5,17 +5,20 @@ from contextlib import closing
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.errors import VideoError
-from crowdgauge.media.live import LiveFeed
+from crowdgauge.watching.cameras_file import CameraEntry
+from crowdgauge.watching.equipment import Equipment
 
 # To connect, and then for a key frame, which some cameras send only every few seconds.
 _PATIENCE_S = 20.0
+_LOOK_AGAIN_S = 0.3
 
 
-def first_picture(feed: LiveFeed) -> Rgb:
-    """Closes the feed. A VideoError gives the cause alone, with no address."""
+def first_picture(equipment: Equipment, entry: CameraEntry) -> Rgb:
+    """A VideoError gives the cause alone, with no address."""
+    feed = equipment.open_feed(entry.model_copy(update={"stall_after_s": _LOOK_AGAIN_S}))
     deadline_s, fault = time.monotonic() + _PATIENCE_S, None
     with closing(feed):
-        for frame in feed.frames(0.2):
+        for frame in feed.frames(_LOOK_AGAIN_S):
             if frame.load and not frame.is_damaged:
                 return frame.load()
             fault = feed.fault or frame.fault

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from crowdgauge.scene.measures import COUNT, MEASURES, level_reached
 from crowdgauge.scene.scene import Scene, load_scene
-from crowdgauge.watching.alerts import AlertTracker, Figure, Smoother
+from crowdgauge.watching.alerts import AlertTracker, Figure, Smoother, allowance
 from crowdgauge.watching.cameras_file import GroupEntry
 from crowdgauge.watching.group_sums import TOTAL, Sum
 from crowdgauge.watching.observation import AlertState, Observation, Status
@@ -41,8 +41,11 @@ class WatchedGroup:
             if (value := measure.of(zone)) is not None:
                 # Apart, so that a lower bound never pulls the whole sum down.
                 value = self._smooth((key, is_whole), value, time_s)
-                figures[TOTAL, key] = Figure(value, value * headroom if is_whole else math.inf)
+                at_most = value * headroom if is_whole else math.inf
+                figures[TOTAL, key] = Figure(value, at_most, allowance(zone.count, zone.high))
         alerts = self._alerts.update(time_s, figures)
+        over = level_reached(self.entry.thresholds, zone)
+        zone = replace(zone, over=over, seconds_to_limit=self._alerts.seconds_to_limit.get(TOTAL))
         smoothed = figures.get((TOTAL, COUNT.key))
         self._latest = Observation(
             self.entry.name,
@@ -50,7 +53,7 @@ class WatchedGroup:
             _status(total),
             datetime.now(UTC),
             total.fault,
-            zones=(replace(zone, over=level_reached(self.entry.thresholds, zone)),),
+            zones=(zone,),
             smoothed_counts={TOTAL: smoothed.value} if smoothed else {},
             alerts=alerts,
             standing=self._alerts.state,

@@ -102,7 +102,7 @@ def setup_routes(site: Site) -> APIRouter:
             if pem:
                 (certificate := Path(folder, "certificate.pem")).write_text(pem)
                 entry = entry.model_copy(update={"certificate": certificate})
-            rgb = first_picture(site.equipment.open_feed(entry))
+            rgb = first_picture(site.equipment, entry)
         picture, survey = inspect(rgb), None
         if not picture.fault:
             counter = site.equipment.counter(entry.model)

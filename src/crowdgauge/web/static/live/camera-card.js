@@ -1,5 +1,6 @@
 import { request } from "../api.js";
 import { html, range, show, whole } from "../dom.js";
+import { showHistoryOf } from "../history/history.js";
 import { editCameraScene } from "../scene/scene.js";
 import { editCamera } from "./camera-form.js";
 import { Card, action } from "./card.js";
@@ -32,7 +33,7 @@ export class CameraCard extends Card {
         "div",
         { class: "buttons" },
         action("Edit scene", () => editCameraScene(name)),
-        action("History", () => import("../history/history.js").then((page) => page.showHistoryOf(name))),
+        action("History", () => showHistoryOf(name)),
         action("Check counts", () => {
           sessionStorage.setItem("adapt-camera", name);
           location.hash = "adapt";

@@ -1,4 +1,5 @@
 import { html, range, show, whole } from "../dom.js";
+import { showHistoryOf } from "../history/history.js";
 import { Card, action } from "./card.js";
 import { editGroup, resetOccupancy } from "./group-form.js";
 import { occupancyDetails, zoneDetails } from "./places.js";
@@ -17,7 +18,7 @@ export class GroupCard extends Card {
       html(
         "div",
         { class: "buttons" },
-        action("History", () => import("../history/history.js").then((page) => page.showHistoryOf(name))),
+        action("History", () => showHistoryOf(name)),
         action("Settings", () => editGroup(this.row.group)),
         this.#reset,
       ),
