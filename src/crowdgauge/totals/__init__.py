@@ -1,0 +1,1 @@
+"""One total from overlapping photos or a panning video."""

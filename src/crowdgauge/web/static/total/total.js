@@ -1,0 +1,150 @@
+// The work is a list of files. The last answer is kept too, so that a reload counts nothing again.
+import { getJson, request } from "../api.js";
+import { byId, html, onFiles, range, show, toast, whole } from "../dom.js";
+import { download } from "../downloads.js";
+import { bindUndo, ownCopy, Store, Undoable } from "../store.js";
+import { showParts } from "./parts.js";
+
+const store = new Store("total");
+const opened = Undoable.open(store, "files", []);
+let files, answer, asking;
+
+async function addFiles(added) {
+  await opened;
+  const entries = [];
+  try {
+    for (const file of added) {
+      const listed = [...files.value, ...entries];
+      const mark = [file.name, file.size, file.lastModified].join();
+      if (listed.some((entry) => entry.mark === mark)) continue;
+      const { bytes } = await getJson("v1/total/limits");
+      if (listed.reduce((sum, entry) => sum + entry.size, file.size) > bytes)
+        throw new Error(
+          `${file.name} was not added: the page takes ${bytes / 2 ** 20} MiB in all. ` +
+            "For more, use the command: crowdgauge total.",
+        );
+      const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
+      await store.set(id, await ownCopy(file));
+      entries.push({ id, mark, name: unusedName(file.name, listed), size: file.size });
+    }
+  } catch (error) {
+    return toast(new Error(`No file was added. ${error.message}`));
+  }
+  if (entries.length) files.change([...files.value, ...entries]);
+}
+
+// Phones give every photo one name, and the answer tells them apart by name.
+function unusedName(name, listed, copy = 1) {
+  const tried = copy > 1 ? name.replace(/(\.[^.]*)?$/, ` (${copy})$1`) : name;
+  return listed.some((entry) => entry.name === tried) ? unusedName(name, listed, copy + 1) : tried;
+}
+
+const leaveOut = (names) => files.change(files.value.filter(({ name }) => !names.includes(name)));
+
+// With no `model`, a kept answer will do whichever model gave it.
+async function update(model) {
+  asking?.abort();
+  const { signal } = (asking = new AbortController());
+  const question = files.value.map(({ id }) => id).join();
+  draw(null);
+  if (!question) return;
+  try {
+    let kept = await store.get("answer");
+    if (kept?.question !== question || (model && kept.row.model !== model)) {
+      kept = { question, ...(await ask(signal)) };
+      if (!signal.aborted) await store.set("answer", kept);
+    }
+    if (!signal.aborted) draw(kept);
+  } catch (error) {
+    if (!signal.aborted) draw(null, error);
+  }
+}
+
+async function ask(signal) {
+  const body = new FormData();
+  body.set("model", byId("model").value);
+  for (const { id, name } of files.value) {
+    const file = await store.get(id);
+    if (!file) throw new Error(`${name} is no longer in this browser. Remove it, and add it again.`);
+    body.append("image", file, name);
+  }
+  return (await request("v1/total/preview", { method: "POST", body, signal })).json();
+}
+
+function draw(newAnswer, error) {
+  answer = newAnswer;
+  const hasFiles = files.value.length > 0;
+  const strays = error?.body?.not_joined ?? [];
+  byId("total-empty").hidden = hasFiles;
+  byId("total-side").hidden = !(hasFiles || files.canUndo || files.canRedo);
+  byId("total-waiting").hidden = !hasFiles || Boolean(answer);
+  for (const id of ["viewer", "result", "where", "downloads"]) byId(`total-${id}`).hidden = !answer;
+  show(byId("total-waiting"), hasFiles && !answer && (error ? refusal(error, strays) : waiting()));
+  show(byId("total-result"), answer && result(answer));
+  show(
+    byId("total-list"),
+    files.value.map(({ name }) => fileLine(name, strays.includes(name))),
+  );
+  showParts(answer);
+  refreshUndo();
+}
+
+const waiting = () => html("p", { class: "busy" }, "Joining and counting…");
+
+function refusal(error, strays) {
+  const removable = files.value.map(({ name }) => name).filter((name) => strays.includes(name));
+  const button = (text, onclick) => html("button", { class: "primary", onclick }, text);
+  return [
+    html("h2", {}, "No total"),
+    html("p", { class: "error", role: "alert" }, error.message),
+    removable.length > 0 &&
+      button(`Total without ${removable.length > 1 ? "them" : "it"}`, () => leaveOut(removable)),
+    error.status !== 422 && button("Try again", () => update()),
+  ];
+}
+
+function result({ row, doubts_in_words: doubts }) {
+  return [
+    html("p", { class: "figure" }, whole(row.count), " ", html("small", {}, "people in all")),
+    range(row) && html("p", {}, `Likely ${range(row)} (90% range)`),
+    ...doubts.map((doubt) => html("p", { class: "muted" }, doubt)),
+    html("p", { class: "muted" }, `Counted with the ${row.model} model.`),
+  ];
+}
+
+function fileLine(name, isStray) {
+  return html(
+    "li",
+    {},
+    html("span", { class: "total-name", title: name }, name),
+    isStray && html("span", { class: "badge limit" }, "does not join"),
+    html("button", { "aria-label": `Remove ${name}`, onclick: () => leaveOut([name]) }, "Remove"),
+  );
+}
+
+async function clear() {
+  if (!confirm("Remove these files and their total from this browser? This cannot be undone."))
+    return;
+  asking?.abort();
+  await store.clear();
+  files.reset([]);
+}
+
+const refreshUndo = bindUndo(byId("total-undo"), byId("total-redo"), () => files);
+onFiles(byId("total-files"), addFiles);
+byId("total").addEventListener("files", ({ detail }) => addFiles(detail));
+byId("total-clear").onclick = clear;
+byId("total-csv").onclick = () => download("total.csv", answer.csv);
+byId("total-json").onclick = () => download("total.json", JSON.stringify(answer.row, null, 2));
+byId("total-picture").onclick = () =>
+  download(
+    "total.jpg",
+    Uint8Array.from(atob(answer.marked), (letter) => letter.charCodeAt(0)),
+  );
+
+opened.then((stored) => {
+  files = stored;
+  files.addEventListener("change", () => update());
+  byId("model").addEventListener("change", () => update(byId("model").value));
+  update();
+});
