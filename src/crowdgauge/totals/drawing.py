@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.counting.doubt import in_words
-from crowdgauge.reporting.overlay import _font as font
+from crowdgauge.reporting.lettering import font
 from crowdgauge.totals.geometry import Floats, corners, fitted_size, mapped, shrinking
 from crowdgauge.totals.matching import reduced
 
