@@ -9,7 +9,6 @@ import jinja2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from services import SECRET, Mosquitto
 
 from crowdgauge import CrowdgaugeError, Observation, load_scene
 from crowdgauge.scene.figures import LineFigures, WatchedZone
@@ -17,7 +16,8 @@ from crowdgauge.watching.observation import Alert, AlertState
 from crowdgauge.watching.sinks.mqtt.publisher import Mqtt
 from crowdgauge.watching.sinks.mqtt.topics import level
 from crowdgauge.watching.sinks.outbox import Outbox
-from helpers import wait_for, whole_frame_scene
+from helpers import running, wait_for, whole_frame_scene, write_json
+from services import SECRET, Chats, Mosquitto
 from streams import held_by
 
 ZONE, ROOT = "A/+#{{ 7*7 }}", "crowdgauge/North%2Fgate"
@@ -154,3 +154,17 @@ def test_a_wrong_address_is_refused_and_not_shown(url):
     with pytest.raises(CrowdgaugeError, match="--mqtt") as caught:
         Mqtt(url.format(SECRET))
     assert SECRET not in str(caught.value)
+
+
+def test_a_watch_tells_people_and_the_broker_and_is_missed_when_killed(tmp_path, snapshots, crowd):
+    scene = whole_frame_scene((640, 360), limit_count=20) | {"alerts": {"hold_s": 0}}
+    options = "--scene", write_json(tmp_path / "scene.json", scene), "--name", "North/gate"
+    with Mosquitto(tmp_path) as broker, Chats() as chats:
+        heard = broker.read()
+        receivers = "--mqtt", broker.url, "--notify", chats.ntfy, "--remind-every", 0.01
+        with running("watch", snapshots.show(crowd), *options, *receivers, "--every", 0.3):
+            wait_for(lambda: held_by(events(heard)) >= {("North/gate", "all", "limit")})
+            wait_for(lambda: float(sensors(heard)["all count"]) > 20)
+            wait_for(lambda: any(text.startswith("Reminder") for text in chats.shown["ntfy"]))
+        wait_for(lambda: sensors(heard)["all count"] == "unavailable")
+    assert "“all” on camera “North/gate” reached its limit" in chats.shown["ntfy"][0]

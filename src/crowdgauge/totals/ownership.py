@@ -15,7 +15,7 @@ from crowdgauge.totals.matching import same_part
 _CELLS = 40_000
 _RIM = 0.05
 """Within this share of a picture's edge, people are cut off."""
-_CENTRE_WEIGHT, _SHARPNESS_WEIGHT, _CONTRAST_WEIGHT = 0.15, 1.5, 0.4
+_CENTRE_WEIGHT, _SHARPNESS_WEIGHT, _CONTRAST_WEIGHT, _GLARE_WEIGHT = 0.15, 2.0, 0.4, 2.5
 _COMPARED_PIXELS = 150_000
 
 
@@ -63,4 +63,7 @@ def _quality(grey: Grid, known: np.typing.NDArray[np.bool_]) -> float:
     fine, coarse = (
         np.abs(band[known]).mean() + 0.01 for band in (grey - soft, soft - blur(grey, 6))
     )
-    return float(_SHARPNESS_WEIGHT * np.log(fine / coarse) + _CONTRAST_WEIGHT * np.log(coarse))
+    sharpness, contrast, glare = np.log(fine / coarse), np.log(coarse), (grey[known] > 245).mean()
+    return float(
+        _SHARPNESS_WEIGHT * sharpness + _CONTRAST_WEIGHT * contrast - _GLARE_WEIGHT * glare
+    )
