@@ -106,6 +106,7 @@ def main(description: str, sections: list[Section], on_request: Sequence[Section
     misses = 0
     for name in arguments.sections or usual:
         with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_CONFIG_HOME"] = scratch  # or `serve` would watch your own cameras
             bench = Bench(arguments.data.resolve(), Path(scratch), arguments.models)
             for figure in by_name[name](bench):
                 print(figure, flush=True)

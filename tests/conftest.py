@@ -64,10 +64,12 @@ def snapshots(tmp_path):
         yield camera
 
 
-@pytest.fixture(autouse=True)
-def own_settings_folder(tmp_path_factory, monkeypatch):
-    """Where `watch` keeps undelivered messages when it has no `--out`."""
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "settings"))
+@pytest.fixture(scope="session", autouse=True)
+def own_settings_folder(tmp_path_factory):
+    """Where `serve` keeps its cameras, and `watch` its messages, unless they are told otherwise."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "settings"))
+        yield
 
 
 @pytest.fixture

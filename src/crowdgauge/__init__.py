@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from crowdgauge.scene.figures import ZoneFigures as ZoneFigures
     from crowdgauge.scene.scene import Scene as Scene
     from crowdgauge.scene.scene import load_scene as load_scene
+    from crowdgauge.totals.total import Total as Total
+    from crowdgauge.totals.total import total as total
+    from crowdgauge.totals.views import TotalError as TotalError
     from crowdgauge.watching.observation import Alert as Alert
     from crowdgauge.watching.observation import Observation as Observation
     from crowdgauge.watching.watch import WatchOptions as WatchOptions
@@ -42,12 +45,15 @@ _HOMES = {
     "Printed": "jobs.printing",
     "Scene": "scene.scene",
     "Survey": "scene.figures",
+    "Total": "totals.total",
+    "TotalError": "totals.views",
     "WatchOptions": "watching.watch",
     "ZoneFigures": "scene.figures",
     "count_photos": "jobs.photos",
     "load": "counting.counter",
     "load_scene": "scene.scene",
     "print_count": "jobs.printing",
+    "total": "totals.total",
     "watch": "watching.watch",
 }
 __all__ = ["CrowdgaugeError", "__version__", *_HOMES]

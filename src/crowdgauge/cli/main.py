@@ -16,6 +16,7 @@ from crowdgauge.cli.print import print_
 from crowdgauge.cli.report import report
 from crowdgauge.cli.serve import serve
 from crowdgauge.cli.terminal import SayHandler, emit, say
+from crowdgauge.cli.total import total
 from crowdgauge.cli.train import build, cross_validate, train
 from crowdgauge.cli.watch import watch
 from crowdgauge.errors import CrowdgaugeError
@@ -23,7 +24,7 @@ from crowdgauge.version import __version__
 
 # Rich tracebacks would print local variables, and with them camera passwords.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (count, print_, watch, serve, report, inspect, train, evaluate, cross_validate, build):
+for command in (count, total, print_, watch, serve, report, inspect, train, evaluate, cross_validate, build):
     app.command(command.__name__.rstrip("_").replace("_", "-"), cls=StrictCommand)(command)
 
 

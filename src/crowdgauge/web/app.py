@@ -26,6 +26,7 @@ from crowdgauge.web.guard import Access, Guard, error_response
 from crowdgauge.web.history_routes import history_routes
 from crowdgauge.web.metrics import RequestMetrics, make_registry
 from crowdgauge.web.schemas import ServiceHealth
+from crowdgauge.web.total_routes import total_routes
 
 # Windows takes these from its registry, where other programs may have made them text/plain.
 _PAGE_TYPES = {
@@ -43,6 +44,7 @@ def create_app(counters: Counters, site: Site, access: Access) -> FastAPI:
     app.add_middleware(Guard, access=access)
     app.add_middleware(RequestMetrics, registry=registry)
     app.include_router(count_routes(counters))
+    app.include_router(total_routes(counters))
     app.include_router(camera_routes(site))
     app.include_router(history_routes(site))
     app.include_router(adapt_routes(site))

@@ -22,6 +22,8 @@ function takeDrop(event) {
   const files = [...event.dataTransfer.files];
   if (event.type !== "drop" || !files.length) return;
   if (currentPage() === "scene") return openScenePhoto(files[0]);
+  if (currentPage() === "total")
+    return byId("total").dispatchEvent(new CustomEvent("files", { detail: files }));
   location.hash = "count";
   addDropped(event.dataTransfer);
 }
