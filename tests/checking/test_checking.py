@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,3 +104,11 @@ def test_skipped_tiles_and_damaged_maps_are_refused(counted, crowd):
         parse_work(work.as_file().replace(b'"heads":[]', b'"heads":null', 1))
     with pytest.raises(WorkError, match="damaged"):
         Review(parse_work(work.as_file().replace(b'"cells":"', b'"cells":"AAAA', 1)))
+
+
+def test_a_work_file_of_version_1_gives_the_figures_that_it_gave():
+    row = review_row(
+        Review(parse_work(Path(__file__).with_name("version-1.work.json").read_bytes()))
+    )
+    figures = row["count"], row["zones"][0]["count"], row["checked_count"], row["checked_high"]
+    assert figures == pytest.approx((11.29, 4.76, 64.33, 110.6), abs=0.01)

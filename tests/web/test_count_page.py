@@ -3,6 +3,7 @@ import hashlib
 import io
 import json
 import re
+import time
 
 import numpy as np
 import pytest
@@ -182,6 +183,7 @@ def test_tiles_checked_by_keyboard_give_a_total_that_the_command_repeats(
     shows(page, row["checked_count"] + 1e-6)
 
     headline = run("print", street_photo, "--work", work, "--out", tmp_path).stdout.strip()
+    page.goto("about:blank")
     page.set_content(record.read_text())
     expect(page.locator("h1")).to_have_text(headline)
     hashes = (hashlib.sha256(path.read_bytes()).hexdigest() for path in (street_photo, work))
@@ -206,11 +208,12 @@ def test_a_tile_is_corrected_by_touch_on_a_narrow_phone(server, browser, photo):
         page.touchscreen.tap(x, y)
         (placed,) = dots(page)
         session = phone.new_cdp_session(page)
-        for step, at in ("Start", [x]), ("Move", [x + 20]), ("End", []):
+        # Slowly: after a flick, the next tap only stops the scrolling.
+        began = time.time() - 1
+        for step, at, after_s in ("Start", [x], 0), ("Move", [x + 20], 0.5), ("End", [], 1):
+            touch = {"type": f"touch{step}", "timestamp": began + after_s}
             fingers = [{"x": across, "y": y} for across in at]
-            session.send(
-                "Input.dispatchTouchEvent", {"type": f"touch{step}", "touchPoints": fingers}
-            )
+            session.send("Input.dispatchTouchEvent", touch | {"touchPoints": fingers})
         expect(page.locator("#count .dots")).not_to_have_attribute(
             "d", re.compile(f"M{placed[0]:g} ")
         )
