@@ -12,8 +12,8 @@ from crowdgauge.watching.history.schema import ALERT_FIELDS, quoted
 from crowdgauge.watching.observation import Alert, Cause
 
 _REASONS: dict[Cause, str] = {
-    "threshold": "{value}, against a {level} of {threshold}",
-    "near_limit": "{value}, which may already be the limit of {threshold}",
+    "threshold": "{value}, with the {level} at {threshold}",
+    "near_limit": "{value}, within counting error of the limit of {threshold}",
     "rising": "{value}, rising towards the limit of {threshold}",
 }
 

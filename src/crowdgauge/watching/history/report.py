@@ -19,7 +19,7 @@ from crowdgauge.watching.history.findings import (
     episode_peak,
     place_findings,
 )
-from crowdgauge.watching.history.series import Chart, Peak, chart, measure_name
+from crowdgauge.watching.history.series import Chart, Peak, Series, chart, measure_name
 from crowdgauge.watching.history.setups import Setup
 from crowdgauge.watching.history.times import Clock, duration_text, moment_of
 
@@ -59,10 +59,15 @@ def _section(subject: Subject) -> dict[str, Any]:
     blind = blind_periods(places)
     longest = set(sorted(blind, key=lambda one: one.since - one.until)[:_MOST_BLIND_PERIODS])
     setups, crowd = _distinct(archive.setups(period)), archive.crowd_map(period)
+    day = subject.clock.day(found.since)
     return {
         "title": subject.title,
         "clock": subject.clock,
+        "only_day": day if day == subject.clock.day(found.until) else None,
         "chart": found,
+        "has_other_peaks": any(one.peaks.keys() - {COUNT.key} for one in places),
+        "has_acknowledged": any(episode.acknowledged for episode in found.episodes),
+        "briefly_over": [one.title for one in found.places if _is_briefly_over(one, found)],
         "places": places,
         "limits": [(e, episode_peak(subject, e)) for e in found.episodes if e.level == "limit"],
         "warnings": [episode for episode in found.episodes if episode.level != "limit"],
@@ -78,6 +83,16 @@ def _section(subject: Subject) -> dict[str, Any]:
         "stills": _stills(subject, places),
         "setups": setups,
     }
+
+
+def _is_briefly_over(series: Series, found: Chart) -> bool:
+    peak, limits = series.highest, (one for one in series.thresholds if one.level == "limit")
+    key = series.name, "limit", series.measure
+    return (
+        peak is not None
+        and any(one.since <= peak.utc <= one.until and peak.value >= one.value for one in limits)
+        and all((one.zone, one.level, one.measure) != key for one in found.episodes)
+    )
 
 
 def _distinct(setups: list[tuple[int, Setup]]) -> list[tuple[int, Setup]]:

@@ -179,8 +179,9 @@ def _series(
     thresholds: list[ThresholdSpan],
 ) -> Series:
     summary = data.get((place, key), EMPTY)
-    rows = _broken_at(gaps, summary, step_ms)
     crossings = data.get((place, CROSSINGS.get(key, "")))
+    seen = data.get((place, COUNT.key), EMPTY) if crossings is None else crossings
+    rows = _broken_at(gaps, summary, seen, step_ms)
     return Series(
         place.name or None,
         place.kind,
@@ -205,15 +206,20 @@ def _series(
     )
 
 
-def _broken_at(gaps: list[Spell], summary: Summary, step_ms: int) -> Summary:
-    """Gaps shorter than a step leave the line whole, or it could crumble into dots."""
+def _broken_at(gaps: list[Spell], summary: Summary, seen: Summary, step_ms: int) -> Summary:
+    """Also where the place was `seen` but this figure was unknown.
+
+    Gaps shorter than a step leave the line whole, or it could crumble into dots.
+    """
     blind = _joined([gap for gap in gaps if gap.cause != "lower_bound"], 1)
     spans = np.array([(gap.since, gap.until) for gap, _ in blind]).reshape(-1, 2)
     before, after = np.searchsorted(summary[:, AT], spans).T
     is_break = (before == after) & (spans[:, 1] - spans[:, 0] >= step_ms)
-    breaks = np.full((is_break.sum(), EMPTY.shape[1]), np.nan)
-    breaks[:, AT] = spans[is_break, 0]
-    return np.insert(summary, before[is_break], breaks, axis=0)
+    is_unknown = ~np.isin(seen[:, AT] // step_ms, summary[:, AT] // step_ms)
+    times = np.union1d(spans[is_break, 0], seen[is_unknown, AT])
+    breaks = np.full((len(times), EMPTY.shape[1]), np.nan)
+    breaks[:, AT] = times
+    return np.insert(summary, np.searchsorted(summary[:, AT], times), breaks, axis=0)
 
 
 def _joined(gaps: list[Spell], within_ms: int) -> list[tuple[Spell, Cause]]:

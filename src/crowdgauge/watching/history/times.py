@@ -1,7 +1,7 @@
 """Moments as the history holds them, in milliseconds since 1970, and as people read them."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from dateutil.tz import tzlocal
@@ -79,9 +79,15 @@ class Clock:
     is_known: bool = True
     """False for a recording with no start time, whose first frame then stands at `EPOCH`."""
 
-    def text(self, moment: datetime) -> str:
+    def day(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
+
+    def text(self, moment: datetime, known_day: date | None = None) -> str:
         if self.is_known:
-            return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M:%S}"
+            local = moment.astimezone(self.zone)
+            return (
+                f"{local:%H:%M:%S}" if local.date() == known_day else f"{local:%Y-%m-%d %H:%M:%S}"
+            )
         minutes, second = divmod(ms_of(moment) // SECOND, 60)
         return f"{minutes // 60}:{minutes % 60:02d}:{second:02d}"
 

@@ -4,10 +4,11 @@ export const moment = (at) =>
   new Date(1000 * at).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 export function duration(length) {
-  const units = Object.entries({ day: 86400, hour: 3600, minute: 60 });
-  const [unit, size] = units.find(([, size]) => length >= 2 * size) ?? ["second", 1];
-  const style = { style: "unit", unit, unitDisplay: "long", maximumFractionDigits: 1 };
-  return (length / size).toLocaleString("en", style);
+  if (length < 10) return `${Number(length.toFixed(1)).toLocaleString()} s`;
+  const s = Math.round(length);
+  const amounts = { d: s / 86400, h: (s / 3600) % 24, min: (s / 60) % 60, s: s % 60 };
+  const parts = Object.entries(amounts).map(([unit, n]) => n >= 1 && `${Math.floor(n)} ${unit}`);
+  return parts.slice(parts.findIndex(Boolean)).slice(0, 2).filter(Boolean).join(" ");
 }
 
 export const number = ({ decimals }, value) =>
