@@ -110,6 +110,9 @@ def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_b
         (saved,) = json.loads(next(settings.rglob("cameras.json")).read_text())["cameras"]
         assert (saved["source"], saved["stall_after_s"]) == (rtsp.url, 1.5)
 
+        with serving() as second:
+            assert page.request.get(f"{second.url}/v1/cameras").json() == []
+
         rtsp.stop()
         expect(card.get_by_role("status")).to_contain_text("No signal")
         expect(card.locator("img")).to_be_hidden()

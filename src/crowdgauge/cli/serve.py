@@ -85,7 +85,7 @@ def serve(
                 history,
                 receivers,
                 Retention(keep_days, thin_earlier),
-                makes_cameras_file=cameras is not None,
+                is_cameras_named=cameras is not None,
             )
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None

@@ -20,6 +20,7 @@ _TIMEOUTS_S = (10.0, 10.0)  # to connect, and to read
 _LOG_IN_AGAIN_AFTER_S = (300, 600, 1200, 1800)
 # One that is starting up may refuse the right password for a moment.
 _SECOND_CHANCE_AFTER_S = 15
+NEXT_TRY = ". So that the camera does not lock this machine out, the next try is"
 
 # All that a redirection or a playlist may lead to.
 _NETWORK_PROTOCOLS = "tcp,tls,http,https,httpproxy,rtmp,rtmps,rtp,udp,crypto,data"
@@ -31,7 +32,6 @@ warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module=
 class Connection:
     def __init__(self, address: str | Path, certificate: Path | None = None) -> None:
         """Only a Path is ever opened as a file, whatever an address or its server may say."""
-        self.is_file = isinstance(address, Path)
         self._address, self._certificate = address, certificate
         self._waits_s = iter(_LOG_IN_AGAIN_AFTER_S)
         self._refusal, self._refused_until_s = "", 0.0
@@ -46,14 +46,20 @@ class Connection:
             wait_s = next(self._waits_s, _LOG_IN_AGAIN_AFTER_S[-1])
             self._refused_until_s = time.monotonic() + wait_s
             self._refusal = (
-                f"{describe_failure(error)}. Check the user name and password. So that the camera "
-                f"does not lock this machine out, the next try is {wait_s / 60:g} minutes later"
+                f"{describe_failure(error)}. Check the user name and password"
+                f"{NEXT_TRY} {wait_s / 60:g} minutes later"
             )
             raise VideoError(self._refusal) from None
         except (av.FFmpegError, OSError) as error:
             raise VideoError(describe_failure(error)) from None
         self._waits_s = iter((_SECOND_CHANCE_AFTER_S, *_LOG_IN_AGAIN_AFTER_S))
         return container
+
+    def gives_recording(self, container: InputContainer) -> bool:
+        """A camera's own stream never does, whatever length it may state."""
+        if isinstance(self._address, Path):
+            return True
+        return url_scheme(self._address) in ("http", "https") and is_recording(container)
 
     def _open(self) -> InputContainer:
         if isinstance(self._address, Path):

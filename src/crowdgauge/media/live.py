@@ -141,7 +141,7 @@ class LiveFeed:
             if is_recording(container):
                 raise VideoError("the playlist has ended")
             packets = paced(self._replays.unplayed(packets))
-        elif self._connection.is_file or is_recording(container):
+        elif self._connection.gives_recording(container):
             packets = paced(packets)  # at its end it is opened again, so it plays in a loop
         is_still, frame_count = _is_still_format(container), 0
         # FFmpeg makes up the times of JPEGs that are sent one after another.

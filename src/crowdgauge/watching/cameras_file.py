@@ -99,9 +99,10 @@ class _Content(Schema):
 class CamerasFile:
     """One that does not exist is empty, and is made by the first `save`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._bytes = self._read()
+    def __init__(self, path: Path, is_in_use: bool = False) -> None:
+        """One that `is_in_use` by another service is empty too, and cannot be saved."""
+        self.path, self._is_in_use = path, is_in_use
+        self._bytes = None if is_in_use else self._read()
         self._content = _Content()
         if self._bytes is not None:
             self._content = parse_json(_Content, self._bytes, path, CrowdgaugeError)
@@ -125,17 +126,25 @@ class CamerasFile:
     def beside(self, path: Path | str) -> Path:
         return self.path.parent / path
 
+    def check_can_save(self) -> None:
+        if self._is_in_use:
+            raise CrowdgaugeError(
+                f"{self.path}: another crowdgauge is watching these cameras. Use its page, or "
+                "start this one with a file of its own: --cameras FILE"
+            )
+        if self._read() not in (None, self._bytes):
+            raise CrowdgaugeError(
+                f"{self.path}: it has been edited since the service read it, and saving would "
+                "undo that. Start the service again, and then make this change."
+            )
+
     def save(
         self,
         cameras: Iterable[CameraEntry] | None = None,
         groups: Iterable[GroupEntry] | None = None,
     ) -> None:
         """What is not given stays as it is."""
-        if self._read() not in (None, self._bytes):
-            raise CrowdgaugeError(
-                f"{self.path}: it has been edited since the service read it, and saving would "
-                "undo that. Start the service again, and then make this change."
-            )
+        self.check_can_save()
         try:
             content = _Content(
                 version=2,

@@ -21,7 +21,7 @@ from crowdgauge.watching.monitor import Monitor
 from crowdgauge.watching.motion.totals import Occupancy
 from crowdgauge.watching.sinks.courier import Receiver
 from crowdgauge.watching.sinks.history import History, HistoryError
-from crowdgauge.watching.stores import Stores
+from crowdgauge.watching.stores import Stores, are_in_use
 from crowdgauge.watching.watched_camera import WatchedCamera
 from crowdgauge.watching.watched_group import WatchedGroup
 
@@ -68,6 +68,12 @@ class Site(ExitStack):
         self._listed = [(one, *self.equipment.check(one)) for one in self.file.cameras.values()]
         self._history_path = history or path.with_suffix(".sqlite")
         self._retention = retention
+
+    def leave_to_its_service(self) -> bool:
+        """Before entering. If another service watches these cameras, this one takes none."""
+        if is_in_use := are_in_use(self._history_path, self.path.stem):
+            self.file = CamerasFile(self.path, is_in_use=True)
+        return is_in_use
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -119,6 +125,7 @@ class Site(ExitStack):
             if entry.name in self.groups:
                 raise CrowdgaugeError("name: a group or an occupancy has that name")
             scene, counter = self.equipment.check(entry)
+            self.file.check_can_save()
             self._open_stores()
             self.file.save((self.file.cameras | {entry.name: entry}).values())
             camera = self.cameras.get(entry.name)

@@ -1,7 +1,8 @@
 """All that a service keeps beside its cameras file."""
 
+import sqlite3
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,22 @@ _LAST_CHANCE_S = 0.5
 _NOTICES = "notices"
 
 
+def are_in_use(history: Path, stem: str) -> bool:
+    """A running service holds its outbox locked."""
+    if not (outbox := _outbox_path(history, stem)).is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(outbox, timeout=0)) as database:
+            database.execute("SELECT 1 FROM sqlite_master")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _outbox_path(history: Path, stem: str) -> Path:
+    return history.with_name(f"{stem}.outbox")
+
+
 class Stores:
     def __init__(
         self, history: Path, stem: str, receivers: Sequence[Receiver], retention: Retention | None
@@ -31,7 +48,7 @@ class Stores:
             stack.callback(self.history.close)
             remember = partial(self.history.remember, _NOTICES)
             self.notices = Notices(self.history.recall(_NOTICES), remember, self._record)
-            outbox, receivers = history.with_name(f"{stem}.outbox"), [self.history, *receivers]
+            outbox, receivers = _outbox_path(history, stem), [self.history, *receivers]
             self.outbox = Outbox(outbox, receivers, _LAST_CHANCE_S, self.notices.is_acknowledged)
             stack.callback(self.outbox.close)
             self._lag = LagReport()
@@ -71,6 +88,6 @@ class Stores:
         self.notices.retire(source)
 
     def _record(self, notice: Notice) -> None:
-        alert = notice.alert
-        zone, level = (alert.zone, alert.level) if alert else (None, notice.status)
+        alert, fault = notice.alert, "unseen" if notice.status == "ok" else notice.status
+        zone, level = (alert.zone, alert.level) if alert else (None, fault)
         self.history.acknowledge(notice.source, zone, level)

@@ -31,8 +31,8 @@ class ServeOptions:
     history: Path | None = None
     receivers: Sequence[Receiver] = ()
     retention: Retention | None = None
-    makes_cameras_file: bool = False
-    """At once if it is absent, and not only when the first camera is added."""
+    is_cameras_named: bool = False
+    """The user named the file. Otherwise they may only want to count photos."""
 
     def __post_init__(self) -> None:
         if not self.token and (self.allowed_hosts or not is_loopback(self.host)):
@@ -72,15 +72,22 @@ def run_server(options: ServeOptions) -> None:
         _log.info("Open %s in a browser. Ctrl-C stops.", url)
         if not options.token:
             _log.info("To set up cameras, open %s/#token=%s", url, access.made_token)
-        if options.makes_cameras_file and not site.file.exists:
-            site.file.save()
-            _log.info("Made %s, with no cameras yet.", site.path)
-        elif site.file.cameras and not options.makes_cameras_file:
-            _log.info("Watching %d camera(s) from %s", len(site.file.cameras), site.path)
+        _settle_cameras(site, options.is_cameras_named)
         stack.enter_context(site)
         _Server(config, site).run([listener])
         if site.refusal:
             raise site.refusal
+
+
+def _settle_cameras(site: Site, is_named: bool) -> None:
+    if is_named:
+        if not site.file.exists:
+            site.file.save()
+            _log.info("Made %s, with no cameras yet.", site.path)
+    elif site.leave_to_its_service():
+        _log.info("Another crowdgauge watches the cameras in %s, so this one does not.", site.path)
+    elif site.file.cameras:
+        _log.info("Watching the %d camera(s) in %s.", len(site.file.cameras), site.path)
 
 
 def _listen(host: str, port: int) -> socket.socket:

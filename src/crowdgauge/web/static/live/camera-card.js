@@ -57,8 +57,10 @@ export class CameraCard extends Card {
     );
     this.#showRemarks(row, isBlind);
     if (isVisible) this.#trend.refresh(row.count);
-    if (isBlind || !isVisible) this.#picture.hidden = true;
-    else if (isNew || this.#picture.hidden) this.#fetchPicture();
+    if (isBlind) this.#picture.hidden = true;
+    // It keeps its room, so that the wall does not jump as it is scrolled.
+    else if (!isVisible) this.#picture.classList.add("stale");
+    else if (isNew || this.#picture.matches("[hidden], .stale")) this.#fetchPicture();
   }
 
   #showFault({ status, error }, isBlind) {
@@ -95,6 +97,7 @@ export class CameraCard extends Card {
     // An old picture must not stay up as if it were current.
     this.#picture.hidden = !picture || this.row.count == null;
     if (!picture) return;
+    this.#picture.classList.remove("stale");
     URL.revokeObjectURL(this.#picture.src);
     this.#picture.src = URL.createObjectURL(picture);
   }

@@ -45,11 +45,14 @@ function showCards({ element, Card, cards }, rows) {
     card.element.remove();
     cards.delete(name);
   }
-  const isVisible = !byId("live").hidden && !document.hidden;
+  // Only cards on the screen, or near it, fetch their pictures.
+  const isShown = !byId("live").hidden && !document.hidden;
+  const inView = [...cards.values()].filter((card) => isShown && isNearScreen(card.element));
   const listed = rows.map((row) => {
     if (!cards.has(row.source)) cards.set(row.source, new Card(row.source));
-    cards.get(row.source).update(row, notices, isVisible);
-    return cards.get(row.source);
+    const card = cards.get(row.source);
+    card.update(row, notices, inView.includes(card));
+    return card;
   });
   listed
     .sort((a, b) => a.urgency - b.urgency)
@@ -57,6 +60,11 @@ function showCards({ element, Card, cards }, rows) {
       const there = element.children[place] ?? null;
       if (there !== card.element) element.insertBefore(card.element, there);
     });
+}
+
+function isNearScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > -innerHeight / 2 && top < 1.5 * innerHeight;
 }
 
 function showWhatIsOff() {
