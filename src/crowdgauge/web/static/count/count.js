@@ -118,9 +118,11 @@ function showIfChanged(id, nodes) {
   described[id] = markup;
 }
 
-async function openWork([file]) {
+async function openWork(file) {
   const photo = chosen();
-  const { counted, scene, ...work } = JSON.parse(await file.text());
+  const parsed = await new Response(file).json().catch(() => null);
+  if (!parsed?.counted) throw new Error("not a work file");
+  const { counted, scene, ...work } = parsed;
   await resurvey(counted, scene, work);
   if (counted.photo_sha256 !== statusOf(photo).result.row.photo_sha256)
     throw new Error(`it is about another photo (${counted.source}). Add that one, and choose it.`);
@@ -179,11 +181,8 @@ onFiles(byId("count-folder"), (files) => {
   const found = files.map((file) => ({ file, name: file.webkitRelativePath }));
   photosAmong(found).then(addNamed).catch(toast);
 });
-onFiles(byId("count-work-file"), (files) =>
-  openWork(files).catch((error) => {
-    const cause = error instanceof SyntaxError ? "not a work file" : error.message;
-    toast(new Error(`${files[0].name}: ${cause}`));
-  }),
+onFiles(byId("count-work-file"), ([file]) =>
+  openWork(file).catch((error) => toast(new Error(`${file.name}: ${error.message}`))),
 );
 byId("count-layers").addEventListener("change", keepView);
 credit.oninput = keepView;

@@ -14,7 +14,8 @@ export const aboutModel = (name) => NOTES[name] ?? "your own model";
 
 export async function fillModelMenu() {
   const names = await getJson("v1/models").catch((error) => (toast(error), []));
-  const option = (value) => html("option", { value }, `${value}: ${aboutModel(value)}`);
+  const option = (value) =>
+    html("optgroup", { label: aboutModel(value) }, html("option", { value }, value));
   show(modelMenu, names.map(option));
   // A server that is started with another default means that one to be used.
   const key = `model, where the default is ${names[0]}`;
