@@ -10,7 +10,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 _ASPECT_TOLERANCE = 0.01
 _ZONE_SAMPLES = 200
 _IGNORED_CELLS = (1024, 1024)
-_OUTLINE_CELLS = (400, 400)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +75,17 @@ class Scene:
     @cached_property
     def counted_outlines(self) -> list[Coordinates]:
         """Around the heads that floor zones count, which lie above the drawn outlines."""
-        size, outlines = self.file.image_size, []
-        for placed in self._zones if self.camera else ():
-            cells = covered_cells([placed.around_heads], _OUTLINE_CELLS, size)
-            mask = (cells * self.kept_cells(*_OUTLINE_CELLS)).astype(np.uint8)
-            for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
-                corners = cv2.approxPolyDP(contour, 1.2, closed=True)[:, 0]
-                outlines.append(np.asarray((corners + 0.5) * size / _OUTLINE_CELLS, float))
-        return outlines
+        if not self.zones_m:
+            return []
+        import shapely  # only pictures need it
+
+        def region(polygon: Coordinates) -> shapely.Geometry:
+            return shapely.make_valid(shapely.Polygon(polygon))
+
+        ignored = shapely.union_all([region(polygon) for polygon in self._ignored])
+        counted = shapely.box(0, 0, *self.file.image_size).difference(ignored)
+        parts = shapely.get_parts([counted & region(zone) for zone in self.zones_at_heads])
+        return [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(parts)]
 
     @property
     def zones_at_heads(self) -> list[Coordinates]:
@@ -256,4 +257,4 @@ def _figures(
         placed.zone.name, count, low, high, *areas, per_m2, per_m2_low, per_m2_high, peak
     )
     over = level_reached(placed.zone.thresholds, figures)
-    return replace(figures, over=over)
+    return replace(figures, over=over, correction=factor)
