@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from crowdgauge.errors import CrowdgaugeError
-from crowdgauge.scene.measures import MEASURES
+from crowdgauge.scene.measures import LINE_MEASURES, MEASURES
 from crowdgauge.version import __version__
 from crowdgauge.watching.sinks.history import HistoryError
 from crowdgauge.watching.site import Site
@@ -25,6 +25,7 @@ from crowdgauge.web.counters import Counters
 from crowdgauge.web.guard import Access, Guard, error_response
 from crowdgauge.web.history_routes import history_routes
 from crowdgauge.web.metrics import RequestMetrics, make_registry
+from crowdgauge.web.scene_routes import scene_routes
 from crowdgauge.web.schemas import ServiceHealth
 from crowdgauge.web.total_routes import total_routes
 
@@ -45,6 +46,7 @@ def create_app(counters: Counters, site: Site, access: Access) -> FastAPI:
     app.add_middleware(RequestMetrics, registry=registry)
     app.include_router(count_routes(counters))
     app.include_router(total_routes(counters))
+    app.include_router(scene_routes())
     app.include_router(camera_routes(site))
     app.include_router(history_routes(site))
     app.include_router(adapt_routes(site))
@@ -56,8 +58,11 @@ def create_app(counters: Counters, site: Site, access: Access) -> FastAPI:
 
     @app.get("/measures.js", include_in_schema=False)
     async def measures() -> Response:
-        table = json.dumps([asdict(measure) for measure in MEASURES.values()])
-        return Response(f"export const MEASURES = {table};", media_type=_PAGE_TYPES[".js"])
+        script = "".join(
+            f"export const {name} = {json.dumps([asdict(row) for row in table.values()])};\n"
+            for name, table in {"MEASURES": MEASURES, "LINE_MEASURES": LINE_MEASURES}.items()
+        )
+        return Response(script, media_type=_PAGE_TYPES[".js"])
 
     @app.get("/metrics", response_class=Response)
     def metrics() -> Response:
