@@ -26,6 +26,7 @@ _NOISE = 2
 # What a match at the edge of the search must gain over one in its middle.
 _FIRST_PRIOR, _PRIOR = 0.2, 0.18
 _LEARNING, _STEERING = 0.3, 0.5
+_HIDDEN = 0.35, 0.6  # mismatches at which a head starts to be hidden, and is wholly so
 _AT_ONCE = 256
 
 
@@ -70,11 +71,13 @@ def _follow(stills: Sequence[Still], xy: Floats, spacing: Floats, level: int) ->
         expected = path[-1] + velocity * step_s
         costs = _differences(_patches(still, expected, spacing, level, reach), look) / contrast
         offsets, mismatch = _best(costs, prior)
-        offsets *= spacing[:, None]
+        # Someone who is hidden for a moment walks on, and must not be mistaken for the post.
+        trust = np.interp(mismatch, _HIDDEN, (1, 0)) if number else np.ones(len(xy))
+        offsets *= (trust * spacing)[:, None]
         path.append(expected + offsets)
         mismatches.append(mismatch)
         velocity += (_STEERING if number else 1) * offsets / step_s
-        look += _LEARNING * (_patches(still, path[-1], spacing, level, 0) - look)
+        look += _LEARNING * trust * (_patches(still, path[-1], spacing, level, 0) - look)
     return Followed(np.array(path), np.mean(mismatches, axis=0))
 
 

@@ -11,7 +11,7 @@ from crowdgauge.counting.estimate import Estimate
 from crowdgauge.counting.grids import blur, regrid
 
 # Of a person. A count rounds such a blob away, but a lone walker is still worth following.
-_FAINT = 0.25
+_FAINT = 0.2
 _MOST_CELLS = 60_000
 _HEADS_ACROSS = 60
 """Taken for a model that gives no sizes."""

@@ -22,16 +22,16 @@ _Indices = NDArray[np.intp]
 
 # In heads.
 _NEAR_A_LINE = 14
-_SAME_PERSON = 0.8
+_SAME_PERSON, _SAME_AS_ONE_LOST, _SAME_PATH = 0.8, 2.0, 0.5
 _NEIGHBOURHOOD = 4
-_MOST_MISSES = 2
+
+_MOST_MISSES = 3
 _MOST_OTHERS = 150
-# A count's points jitter more than following drifts.
+# A count's points jitter, and following drifts, so each has half the say.
 _PULL = 0.5
-_LOST = 0.6
-_FEWEST_TO_JUDGE = 8
-# Around anyone, those followed may outnumber the count by this factor and this many people.
-_MORE_THAN_COUNTED = 1.05, 2.0
+_LOST, _FEWEST_TO_JUDGE = 0.6, 8
+# Around anyone, those followed may outnumber those found by this factor and this many people.
+_MORE_THAN_FOUND = 1.05, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +53,29 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class _Remembered:
-    xy: Floats
+class _People:
+    paths: Floats
+    """People x stills x 2."""
     head_px: Floats
+    mismatch: Floats
     misses: _Indices
+    """Counts in a row that did not find them."""
     sides: NDArray[np.void]
 
-    def only(self, chosen: NDArray[np.bool_]) -> Self:
+    @property
+    def start(self) -> Floats:
+        return self.paths[:, 0]
+
+    @property
+    def end(self) -> Floats:
+        return self.paths[:, -1]
+
+    def __getitem__(self, chosen: NDArray[np.bool_] | _Indices) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def __add__(self, other: Self) -> Self:
+        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        return type(self)(*map(np.concatenate, pairs))
 
 
 class Walkers:
@@ -70,82 +85,83 @@ class Walkers:
         self.forget()
 
     def forget(self) -> None:
-        sides = np.zeros((0, len(self._gates)), SIDES)
-        self._known = _Remembered(np.zeros((0, 2)), np.zeros(0), np.zeros(0, np.intp), sides)
+        self._known = self._unmet(np.zeros((0, 1, 2)), np.zeros(0), np.zeros(0))
 
     def advance(self, film: Film, heads: Heads) -> tuple[Steps, Floats]:
         """`heads` are in the film's last still. Also gives those in, and those out, by line."""
-        stills, known, size = film.changing, self._known, film.stills[-1].size
-        zoom, found = self._scene.file.image_size[0] / size[0], stills[-1].steady(heads.xy)
-        onwards, mismatch = follow(stills, known.xy, known.head_px)
+        stills, known = film.changing, self._known
+        zoom = self._scene.file.image_size[0] / stills[-1].size[0]
+        found = stills[-1].steady(heads.xy)
         is_near = self._gates.heads_away(found * zoom, heads.size_px * zoom) < _NEAR_A_LINE
-        old, met = _pairs(onwards[-1], found, heads.size_px)
-        new, stands_for = self._newcomers(is_near, met)
-        backwards, new_mismatch = follow(stills[::-1], found[new], heads.size_px[new])
-        backwards = backwards[::-1]
-        seen = np.concatenate([met, new])
-        steps = Steps(
-            np.concatenate([onwards[0, old], backwards[0]]) * zoom,
-            np.concatenate([onwards[-1, old], backwards[-1]]) * zoom,
-            heads.size_px[seen] * zoom,
-            heads.people[seen] * np.concatenate([np.ones(len(met)), stands_for]),
-            np.concatenate([mismatch[old], new_mismatch]),
-            film.seconds,
-        )
 
-        onwards[-1, old] += _PULL * (found[met] - onwards[-1, old])
-        misses, head_px = known.misses + 1, known.head_px.copy()
-        misses[old], head_px[old] = 0, heads.size_px[met]
-        # Where following someone forwards failed, following them backwards may not have.
-        missed = np.flatnonzero(misses)
-        lost, regained = _pairs(known.xy[missed], backwards[0], heads.size_px[new])
-        sides = np.zeros((len(new), len(self._gates)), SIDES)
-        sides[regained] = known.sides[missed[lost]]
-        goes_on = (misses == 0) | (mismatch < _LOST)
-        goes_on[missed[lost]] = False
-        everyone = _Remembered(
-            np.concatenate([onwards[-1], backwards[-1]]),
-            np.concatenate([head_px, heads.size_px[new]]),
-            np.concatenate([misses, np.zeros(len(new), np.intp)]),
-            np.concatenate([known.sides, sides]),
-        )
-        is_kept = np.concatenate([goes_on, is_near[new]])
-        people, paths = everyone.only(is_kept), np.hstack([onwards, backwards])[:, is_kept]
-        crossings = self._gates.cross(paths * zoom, people.head_px * zoom, people.sides)
-        crossed = _shares(people, found, heads.people) @ crossings
-        away = self._gates.heads_away(people.xy * zoom, people.head_px * zoom)
-        stays = (people.misses < _MOST_MISSES) & (away < _NEAR_A_LINE)
-        self._known = people.only(stays & self._scene.are_counted(people.xy * zoom))
-        return steps, crossed
+        paths, mismatch = follow(stills, known.end, known.head_px)
+        old = _People(paths.swapaxes(0, 1), known.head_px, mismatch, known.misses + 1, known.sides)
+        again, met = _pairs(old.end, found, _SAME_PERSON * heads.size_px)
+        old.misses[again], old.head_px[again] = 0, heads.size_px[met]
+
+        unmet, stands_for = self._newcomers(is_near, met)
+        paths, mismatch = follow(stills[::-1], found[unmet], heads.size_px[unmet])
+        new = self._unmet(paths[::-1].swapaxes(0, 1), heads.size_px[unmet], mismatch)
+
+        seen = old[again] + new
+        people = np.concatenate([heads.people[met], heads.people[unmet] * stands_for])
+        ends = seen.start * zoom, seen.end * zoom
+        steps = Steps(*ends, seen.head_px * zoom, people, seen.mismatch, film.seconds)
+
+        old.end[again] += _PULL * (found[met] - old.end[again])
+        missed = _still_missed(old[old.misses > 0], new, seen)
+        return steps, self._cross(old[again] + missed + new[is_near[unmet]], found, zoom)
+
+    def _unmet(self, paths: Floats, head_px: Floats, mismatch: Floats) -> _People:
+        sides = np.zeros((len(paths), len(self._gates)), SIDES)
+        return _People(paths, head_px, mismatch, np.zeros(len(paths), np.intp), sides)
 
     def _newcomers(self, is_near: NDArray[np.bool_], met: _Indices) -> tuple[_Indices, Floats]:
         """All who are near a line, and enough of the others to tell how a crowd moves."""
-        new = np.setdiff1d(np.arange(len(is_near)), met)
-        chance = np.where(is_near[new], 1, min(1, _MOST_OTHERS / max(1, (~is_near).sum())))
-        is_drawn = self._random.random(len(new)) < chance
-        return new[is_drawn], 1 / chance[is_drawn]
+        unmet = np.setdiff1d(np.arange(len(is_near)), met)
+        chance = np.where(is_near[unmet], 1, min(1, _MOST_OTHERS / max(1, (~is_near).sum())))
+        is_drawn = self._random.random(len(unmet)) < chance
+        return unmet[is_drawn], 1 / chance[is_drawn]
+
+    def _cross(self, people: _People, found: Floats, zoom: float) -> Floats:
+        paths, head_px = people.paths.swapaxes(0, 1) * zoom, people.head_px * zoom
+        crossings = self._gates.cross(paths, head_px, people.sides)
+        is_near = self._gates.heads_away(paths[-1], head_px) < _NEAR_A_LINE
+        is_in_view = self._scene.are_counted(paths[-1])
+        self._known = people[is_near & is_in_view & (people.misses < _MOST_MISSES)]
+        return np.asarray(_shares(people, found) @ crossings)
 
 
-def _pairs(these: Floats, those: Floats, head_px: Floats) -> tuple[_Indices, _Indices]:
-    """Those that are the same person, the closest first. `head_px` goes with `those`."""
+def _still_missed(missed: _People, new: _People, seen: _People) -> _People:
+    """Without those who were found after all. A newcomer who is one of them gets their sides."""
+    # Where following someone forwards failed, following them backwards may not have.
+    lost, regained = _pairs(missed.start, new.start, _SAME_AS_ONE_LOST * new.head_px)
+    new.sides[regained] = missed.sides[lost]
+    # A path that has slipped onto a neighbour would count that neighbour twice.
+    apart = KDTree(np.hstack([seen.start, seen.end])).query(np.hstack([missed.start, missed.end]))
+    is_someone_else = np.asarray(apart[0] >= _SAME_PATH * missed.head_px)
+    is_someone_else[lost] = False
+    return missed[is_someone_else]
+
+
+def _pairs(these: Floats, those: Floats, within: Floats) -> tuple[_Indices, _Indices]:
+    """The places that go together, the closest first. `within` goes with `those`."""
     pairs: dict[int, int] = {}
-    if len(these) and len(those):
-        distances, nearest = KDTree(these).query(those, [1, 2, 3])
-        distances, taken = distances / head_px[:, None], set()
-        close = np.argwhere(distances < _SAME_PERSON)
-        for that, rank in close[np.argsort(distances[tuple(close.T)], kind="stable")].tolist():
-            if (this := nearest[that, rank]) not in pairs and that not in taken:
-                pairs[this] = that
-                taken.add(that)
+    distances, nearest = KDTree(these).query(those, [1, 2, 3])
+    distances, taken = distances / within[:, None], set()
+    close = np.argwhere(distances < 1)
+    for that, rank in close[np.argsort(distances[tuple(close.T)], kind="stable")].tolist():
+        if (this := nearest[that, rank]) not in pairs and that not in taken:
+            pairs[this] = that
+            taken.add(that)
     return np.array(list(pairs), np.intp), np.array(list(pairs.values()), np.intp)
 
 
-def _shares(people: _Remembered, found: Floats, counted: Floats) -> Floats:
+def _shares(people: _People, found: Floats) -> Floats:
     """In a crush, points do not match one to one, and the same person may be followed twice."""
-    if not len(people.xy):
-        return np.zeros(0)
-    reach = _NEIGHBOURHOOD * people.head_px
-    followed = KDTree(people.xy).query_ball_point(people.xy, reach, return_length=True)
-    nearby = [counted[some].sum() for some in KDTree(found).query_ball_point(people.xy, reach)]
-    factor, spare = _MORE_THAN_COUNTED
-    return np.asarray(np.minimum(1, (factor * np.array(nearby) + spare) / followed))
+    followed, counted = (
+        KDTree(xy).query_ball_point(people.end, _NEIGHBOURHOOD * people.head_px, return_length=True)
+        for xy in (people.end, found)
+    )
+    factor, spare = _MORE_THAN_FOUND
+    return np.asarray(np.minimum(1, (factor * counted + spare) / followed))
