@@ -14,7 +14,9 @@ export async function request(path, { timeoutMs, headers, ...options } = {}) {
     const token = storedToken();
     const allHeaders = { ...headers, ...(token && { Authorization: `Bearer ${token}` }) };
     const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : options.signal;
-    const response = await fetch(path, { ...options, headers: allHeaders, signal }).catch(unreached);
+    const response = await fetch(path, { ...options, headers: allHeaders, signal }).catch(
+      unreached,
+    );
     if (response.ok) return response;
     if (response.status === 401) {
       // The token may have been typed while this request was under way.

@@ -38,7 +38,9 @@ function showDialog(resolve, reject) {
       resolve();
       return dialog.close();
     }
-    fault.textContent = answer ? "That is not this server's token." : "The server cannot be reached.";
+    fault.textContent = answer
+      ? "That is not this server's token."
+      : "The server cannot be reached.";
     if (answer) input.value = "";
     input.focus();
   }

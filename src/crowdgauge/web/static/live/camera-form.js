@@ -1,8 +1,16 @@
 // Adding, testing, changing and removing a camera.
 import { getJson, postJson, putJson, remove } from "../api.js";
 import { html, show, whole } from "../dom.js";
-import { FieldError, choice, field, newName, numberIn, numberInput } from "./dialog.js";
-import { openForm, textInput } from "./dialog.js";
+import {
+  FieldError,
+  choice,
+  field,
+  newName,
+  numberIn,
+  numberInput,
+  openForm,
+  textInput,
+} from "./dialog.js";
 import { pathOf } from "./words.js";
 
 const TURNS = [
@@ -53,7 +61,8 @@ export async function editCamera(name = null) {
 
 function controlsFor(present, models) {
   const named = models.map((model) => [model, model]);
-  if (present?.model && !models.includes(present.model)) named.push([present.model, "Its own file"]);
+  if (present?.model && !models.includes(present.model))
+    named.push([present.model, "Its own file"]);
   return {
     name: textInput("", { maxlength: 100 }),
     source: textInput("", { placeholder: present?.source_shown ?? "rtsp://192.168.1.20/stream" }),
@@ -77,7 +86,8 @@ function fieldsFor(controls, present, setup) {
     ? "One is in use. Choose a file to replace it."
     : "Only for an https:// or rtsps:// camera that signs its own, in PEM format.";
   return [
-    !present && field("Name", controls.name, "Alerts and the history use it. It cannot be changed."),
+    !present &&
+      field("Name", controls.name, "Alerts and the history use it. It cannot be changed."),
     field("Address", controls.source, addressHint),
     pair(field("User", controls.user), field("Password", controls.password)),
     pair(field("Model", controls.model), field("Turn the picture", controls.rotate)),

@@ -1,16 +1,24 @@
 // The wall's forms.
 import { html, show } from "../dom.js";
+import { readNumber } from "../numbers.js";
 
 // Closing a form with Esc or Cancel keeps what was typed, until it is next opened.
 const unfinished = new Map();
 
 export const field = (label, control, hint) =>
-  html("div", { class: "field" }, html("label", {}, label, control), hint && html("small", {}, hint));
+  html(
+    "div",
+    { class: "field" },
+    html("label", {}, label, control),
+    hint && html("small", {}, hint),
+  );
 
 export const textInput = (value, properties = {}) =>
   html("input", { value, autocomplete: "off", spellcheck: "false", ...properties });
 
-export const numberInput = (value) => textInput(value, { inputmode: "decimal" });
+// A saved 1.125 gets a 0, so that it is not queried as perhaps 1125.
+export const numberInput = (value) =>
+  textInput(readNumber(value).choices ? `${value}0` : value, { inputmode: "decimal" });
 
 export const choice = (options, chosen) =>
   html(
@@ -39,7 +47,11 @@ export function openForm({ key, title, content, controls = {}, actions, closeTex
     const [, name, cause] = error.message.match(/^(\w+): (.+)/) ?? [];
     const named = Object.hasOwn(controls, name) && controls[name];
     const control = error.control ?? named;
-    show(fault, named ? `${cause[0].toUpperCase()}${cause.slice(1)}` : error.message);
+    const labelOf = (key) => `“${controls[key]?.labels[0].firstChild.textContent ?? key}”`;
+    const words = (named ? cause : error.message)
+      .replace("Input should be", "it must be")
+      .replace(/\b(warning|limit)_\w+/g, labelOf);
+    show(fault, named ? `${words[0].toUpperCase()}${words.slice(1)}` : words);
     fault.hidden = false;
     if (control) {
       control.closest("details")?.setAttribute("open", "");
@@ -73,14 +85,18 @@ export function openForm({ key, title, content, controls = {}, actions, closeTex
   }
 
   const acting = actions.map(([text, act], index) =>
-    html("button", {
-      class: index ? null : "primary",
-      type: index ? "button" : "submit",
-      onclick: (event) => {
-        event.preventDefault();
-        run(event.target, act);
+    html(
+      "button",
+      {
+        class: index ? null : "primary",
+        type: index ? "button" : "submit",
+        onclick: (event) => {
+          event.preventDefault();
+          run(event.target, act);
+        },
       },
-    }, text),
+      text,
+    ),
   );
   const close = html("button", { type: "button", onclick: () => dialog.close() }, closeText);
   const buttons = html("div", { class: "buttons" }, acting, close);
@@ -111,8 +127,7 @@ export function newName(control, { cameras, groups }) {
 
 // Null if it is empty.
 export function numberIn(control) {
-  const text = control.value.trim();
-  if (!text) return null;
-  if (!/^\d*\.?\d+$/.test(text)) throw new FieldError(control, "Type a number.");
-  return Number(text);
+  const { value, problem } = readNumber(control.value);
+  if (problem) throw new FieldError(control, problem);
+  return value;
 }

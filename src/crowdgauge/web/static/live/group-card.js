@@ -42,7 +42,8 @@ export class GroupCard extends Card {
       total && zoneDetails(total, row),
       row.occupancy && occupancyDetails(row.occupancy),
     );
-    const fault = row.status === "ok" ? "" : row.error ? sentence(row.error) : FAULTS[row.status][1];
+    const fault =
+      row.status === "ok" ? "" : row.error ? sentence(row.error) : FAULTS[row.status][1];
     if (this.#fault.textContent !== fault) this.#fault.textContent = fault;
     this.#fault.hidden = !fault;
     this.#reset.hidden = !row.occupancy;

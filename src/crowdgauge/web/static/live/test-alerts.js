@@ -34,7 +34,8 @@ export function testAlerts() {
   }
 
   askToNotify();
-  const about = "This plays the alarm here, and sends one test message to everyone who gets alerts.";
+  const about =
+    "This plays the alarm here, and sends one test message to everyone who gets alerts.";
   openForm({
     key: "test",
     title: "Test alerts",
