@@ -47,23 +47,23 @@ class Followed(NamedTuple):
     """For each head: near 0 if it looked the same throughout, and 1 if no more than a blank."""
 
 
-def follow(stills: Sequence[Still], xy: Floats, head_px: Floats) -> Followed:
-    """From the first of `stills`, which may run backwards in time."""
+def follow(stills: Sequence[Still], xy: Floats, head_px: Floats, px_s: Floats) -> Followed:
+    """From the first of `stills`, which may run backwards. `px_s` is a guess at each velocity."""
     paths, mismatch = np.zeros((len(stills), len(xy), 2)), np.zeros(len(xy))
     levels = np.log2(head_px / _SAMPLES_A_HEAD).round().clip(0).astype(int)
     for level in np.unique(levels):
         alike = np.flatnonzero(levels == level)
         for some in np.array_split(alike, math.ceil(len(alike) / _AT_ONCE)):
             spacing = head_px[some] / _SAMPLES_A_HEAD
-            paths[:, some], mismatch[some] = _follow(stills, xy[some], spacing, level)
+            paths[:, some], mismatch[some] = _follow(stills, xy[some], px_s[some], spacing, level)
     return Followed(paths, mismatch)
 
 
-def _follow(stills: Sequence[Still], xy: Floats, spacing: Floats, level: int) -> Followed:
+def _follow(stills: Sequence[Still], xy: Floats, px_s: Floats, spacing: Floats, level: int) -> Followed:
     look = _patches(stills[0], xy, spacing, level, 0)
     blank = np.broadcast_to(np.tensordot(_WEIGHTS, look), look.shape)
     contrast = _differences(blank, look)[0, 0] + _NOISE
-    path, velocity, mismatches = [xy], np.zeros_like(xy), []
+    path, velocity, mismatches = [xy], px_s.copy(), []
     for number, (before, still) in enumerate(pairwise(stills)):
         step_s = abs(still.time_s - before.time_s)
         doubt, prior = (_SWERVE_HEADS_S, _PRIOR) if number else (_FASTEST_HEADS_S, _FIRST_PRIOR)
@@ -72,7 +72,7 @@ def _follow(stills: Sequence[Still], xy: Floats, spacing: Floats, level: int) ->
         costs = _differences(_patches(still, expected, spacing, level, reach), look) / contrast
         offsets, mismatch = _best(costs, prior)
         # Someone who is hidden for a moment walks on, and must not be mistaken for the post.
-        trust = np.interp(mismatch, _HIDDEN, (1, 0)) if number else np.ones(len(xy))
+        trust = np.interp(mismatch, _HIDDEN, (1, 0)) if number else 1.0 * (mismatch < _HIDDEN[1])
         offsets *= (trust * spacing)[:, None]
         path.append(expected + offsets)
         mismatches.append(mismatch)

@@ -42,7 +42,7 @@ class Steps:
     end_xy: Floats
     head_px: Floats
     people: Floats
-    """How many each stands for."""
+    """How many each stands for. None, if it was hidden most of the way."""
     mismatch: Floats
     seconds: float
 
@@ -86,6 +86,7 @@ class Walkers:
 
     def forget(self) -> None:
         self._known = self._unmet(np.zeros((0, 1, 2)), np.zeros(0), np.zeros(0))
+        self._known_over_s = 1.0
 
     def advance(self, film: Film, heads: Heads) -> tuple[Steps, Floats]:
         """`heads` are in the film's last still. Also gives those in, and those out, by line."""
@@ -94,21 +95,24 @@ class Walkers:
         found = stills[-1].steady(heads.xy)
         is_near = self._gates.heads_away(found * zoom, heads.size_px * zoom) < _NEAR_A_LINE
 
-        paths, mismatch = follow(stills, known.end, known.head_px)
+        px_s = (known.end - known.start) / self._known_over_s
+        paths, mismatch = follow(stills, known.end, known.head_px, px_s)
         old = _People(paths.swapaxes(0, 1), known.head_px, mismatch, known.misses + 1, known.sides)
         again, met = _pairs(old.end, found, _SAME_PERSON * heads.size_px)
         old.misses[again], old.head_px[again] = 0, heads.size_px[met]
 
         unmet, stands_for = self._newcomers(is_near, met)
-        paths, mismatch = follow(stills[::-1], found[unmet], heads.size_px[unmet])
+        paths, mismatch = follow(stills[::-1], found[unmet], heads.size_px[unmet], 0 * found[unmet])
         new = self._unmet(paths[::-1].swapaxes(0, 1), heads.size_px[unmet], mismatch)
 
         seen = old[again] + new
         people = np.concatenate([heads.people[met], heads.people[unmet] * stands_for])
+        people *= seen.mismatch < _LOST
         ends = seen.start * zoom, seen.end * zoom
         steps = Steps(*ends, seen.head_px * zoom, people, seen.mismatch, film.seconds)
 
         old.end[again] += _PULL * (found[met] - old.end[again])
+        self._known_over_s = film.seconds
         missed = _still_missed(old[old.misses > 0], new, seen)
         return steps, self._cross(old[again] + missed + new[is_near[unmet]], found, zoom)
 
@@ -135,7 +139,10 @@ class Walkers:
 def _still_missed(missed: _People, new: _People, seen: _People) -> _People:
     """Without those who were found after all. A newcomer who is one of them gets their sides."""
     # Where following someone forwards failed, following them backwards may not have.
-    lost, regained = _pairs(missed.start, new.start, _SAME_AS_ONE_LOST * new.head_px)
+    # Those who stand cannot have been lost far off. They are neighbours, whom counts find in turn.
+    walked_px = np.linalg.norm(new.end - new.start, axis=1)
+    within = np.clip(walked_px, _SAME_PATH * new.head_px, _SAME_AS_ONE_LOST * new.head_px)
+    lost, regained = _pairs(missed.start, new.start, within)
     new.sides[regained] = missed.sides[lost]
     # A path that has slipped onto a neighbour would count that neighbour twice.
     apart = KDTree(np.hstack([seen.start, seen.end])).query(np.hstack([missed.start, missed.end]))
