@@ -39,13 +39,14 @@ _BY_CAUSE = {
     r"(\w+) must be at least": "The camera must be higher than people's heads.",
     r"()its edges cross": "Its edges cross each other. Drag a corner to untangle them.",
     r"()it has no area": "Its corners lie on one line. Drag them apart.",
+    r"()give one of": "Give one of the focal length and the two angles, and clear the others.",
     r"()its two points": "Both ends are at the same place. Drag them apart.",
 }
 
 
 def faults_in(error: BaseException) -> list[Fault]:
     """Of an error from reading or placing a scene."""
-    cause = error.__cause__ or error
+    cause = error.__context__ or error
     if isinstance(cause, ValidationError):
         return [_fault(details) for details in cause.errors(include_url=False)[:20]]
     return [cause.fault if isinstance(cause, FieldError) else Fault((), str(error))]

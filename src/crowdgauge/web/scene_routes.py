@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Base64Bytes
+from pydantic import Base64Bytes, PositiveInt
 
 from crowdgauge.arrays import Grid
 from crowdgauge.errors import PhotoError, SceneError
@@ -16,8 +16,9 @@ from crowdgauge.reporting.floor_lines import floor_lines
 from crowdgauge.reporting.floor_notes import floor_notes
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.faults import faults_in
-from crowdgauge.scene.lines import Point, Positive
-from crowdgauge.scene.scene import Scene, parse_scene
+from crowdgauge.scene.lines import Point
+from crowdgauge.scene.scene import Scene
+from crowdgauge.scene.scene_file import SceneFile
 from crowdgauge.schema import MAX_SETTINGS_BYTES, Schema, parse_json
 from crowdgauge.watching.health.picture import thumbnail
 from crowdgauge.watching.health.view import is_same_view
@@ -25,7 +26,7 @@ from crowdgauge.watching.health.view import is_same_view
 
 class _Question(Schema):
     scene: dict[str, Any]
-    size: tuple[Positive, Positive]
+    size: tuple[PositiveInt, PositiveInt]
     """Of the picture that the scene is shown on, as is `view`."""
     view: Base64Bytes
     figure_at: Point | None = None
@@ -45,10 +46,14 @@ def scene_routes() -> APIRouter:
 
 def _answer(question: _Question) -> Row:
     try:
-        scene = parse_scene(json.dumps(question.scene).encode())
-        scene.check_fits(*map(round, question.size))
+        file = parse_json(SceneFile, json.dumps(question.scene).encode(), "scene", SceneError)
+        Scene(SceneFile(image_size=file.image_size)).check_fits(*question.size)
     except SceneError as error:
-        return {"faults": [asdict(fault) for fault in faults_in(error)], "error": str(error)}
+        return _refusal(error) | {"unusable": str(error)}
+    try:
+        scene = Scene(file)
+    except SceneError as error:
+        return _refusal(error)
     floor = floor_lines(scene, question.figure_at)
     return {
         "faults": [],
@@ -56,6 +61,10 @@ def _answer(question: _Question) -> Row:
         "floor": floor and floor | {"notes": floor_notes(scene, floor["step_m"])},
         "view_differs": _view_differs(scene, question.view),
     }
+
+
+def _refusal(error: SceneError) -> Row:
+    return {"faults": [asdict(fault) for fault in faults_in(error)]}
 
 
 def _view_differs(scene: Scene, view: bytes) -> bool:

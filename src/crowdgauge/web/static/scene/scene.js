@@ -1,175 +1,148 @@
-import { getJson, preview, request } from "../api.js";
-import { byId, onFiles, toast, whole } from "../dom.js";
-import { download, stem } from "../downloads.js";
-import { SceneDraft } from "./draft.js";
-import { drawFigures, drawForms } from "./forms.js";
-import { SceneMarks, rounded } from "./marks.js";
-import { Viewer } from "../viewer.js";
+// The Scene page: keeping the picture, the forms and the figures in step with the draft.
+import { byId, html, onFiles, show, toast, whole } from "../dom.js";
+import { bindUndo } from "../store.js";
+import { FEWEST_FLOOR_POINTS, isFloorUnfinished, toFile } from "./draft.js";
+import { goToFault, isTyping, showFaults, typingFaults } from "./fields.js";
+import { floorCard, showFloorNotes } from "./floor-forms.js";
+import { Measurer, check } from "./measuring.js";
+import * as opening from "./opening.js";
+import { drawStage, finishShape, onSpotPicked, showAnswer } from "./stage.js";
+import { work } from "./work.js";
+import { showWhatApplies, showZoneFigures, zoneCards } from "./zone-forms.js";
 
-const CLOSING_REACH_PX = 10;
-const HINTS = {
-  zone: "Click each corner, then the first again or Done. Esc cancels.",
-  ignore: "Click around a poster, mirror or screen, then Done. Esc cancels.",
-  floor: "Click marks on the floor whose positions you know, then Done.",
-};
+export { editCameraScene, editPhotoScene } from "./opening.js";
+export const openScenePhoto = (file) => opening.openLoosePhoto(file).catch(toast);
 
-const viewer = new Viewer(byId("scene-viewer"));
-const marks = new SceneMarks(viewer, { onMove: drawShapes, onChange: measure });
-const toolButtons = byId("scene-tools").querySelectorAll("[data-tool]");
-let photo, draft, answer, tool;
-let unfinished = [];
-let edits = 0;
-let photoId;
-let isMeasuring = false;
+const UNFINISHED_FLOOR = `The floor needs ${FEWEST_FLOOR_POINTS} points or more, each with its metres.`;
 
-export async function openScenePhoto(file, sceneFile, id) {
-  location.hash = "scene";
-  try {
-    const { row, photo: url, view } = await preview(file, { withPhoto: true });
-    const size = [row.width, row.height];
-    const fits = (scene) =>
-      scene &&
-      Math.abs(scene.image_size[0] / scene.image_size[1] / (size[0] / size[1]) - 1) <= 0.01;
-    const earlier = sceneFile ?? draft?.toFile();
-    const losesWork = draft?.zones.length && (sceneFile || !fits(earlier));
-    if (losesWork && !confirm("Replace the scene that you have drawn?")) return;
-    draft = fits(earlier) ? SceneDraft.fromFile(earlier, size, view) : new SceneDraft(size, view);
-    photo = file;
-    photoId = id;
-    byId("scene-empty").hidden = true;
-    for (const id of ["scene-viewer", "scene-tools", "scene-side"]) byId(id).hidden = false;
-    viewer.setPhoto(url, ...size);
-    chooseTool(null);
-    rebuild();
-  } catch (error) {
-    toast(error);
-  }
-}
+const forms = byId("scene-forms");
+const refreshUndo = bindUndo(byId("scene-undo"), byId("scene-redo"), () => work.history);
+const measurer = new Measurer(showOutcome);
+let figureAt = null;
 
-export async function editCameraScene(name) {
-  const path = `v1/cameras/${encodeURIComponent(name)}`;
-  const frame = await (await request(`${path}/frame.jpg`)).blob();
-  draft = null;
-  await openScenePhoto(new File([frame], `${name}.jpg`), await getJson(`${path}/scene.json`));
-}
-
-export async function editPhotoScene({ id, file, scene }) {
-  draft = null;
-  await openScenePhoto(file, scene, id);
-}
-
-async function loadScene([file]) {
-  try {
-    const scene = JSON.parse(await file.text());
-    await preview(photo, { scene });
-    draft = SceneDraft.fromFile(scene, draft.size, draft.view);
-    rebuild();
-  } catch (error) {
-    toast(new Error(`${file.name}: ${error.message}`));
-  }
-}
-
-function drawShapes() {
-  marks.drawShapes(draft, answer, unfinished);
-}
-
-function rebuild() {
-  answer = null;
-  drawForms(draft, { onChange: measure, onRebuild: rebuild });
-  marks.drawHandles(draft);
-  drawFigures(draft, answer);
+function redraw() {
+  const { isOpen, subject, picture } = work;
+  byId("scene-empty").hidden = isOpen;
+  for (const part of ["viewer", "tools", "steps", "side"]) byId(`scene-${part}`).hidden = !isOpen;
+  if (!isOpen) return measurer.ask(null);
+  const isCamera = subject.kind === "camera";
+  byId("scene-title").textContent = isCamera ? `Camera: ${subject.id}` : picture.file.name;
+  byId("scene-save").textContent = isCamera ? "Save" : "Save scene";
+  byId("scene-download").hidden = !isCamera;
+  refreshUndo();
+  drawStage();
+  if (!isTyping) drawForms();
+  showWhatApplies(work.scene);
+  showSaved();
   measure();
 }
 
-// The server measures every edit, so the figures are the ones that the saved file will give.
-async function measure() {
-  edits += 1;
-  drawShapes();
-  showStatus("Measuring…", "busy");
-  if (isMeasuring) return;
-  isMeasuring = true;
-  let result;
-  for (let measured; measured !== edits;) {
-    measured = edits;
-    result = await preview(photo, { scene: draft.toFile() }).catch((error) => error);
-  }
-  isMeasuring = false;
-  answer = result instanceof Error ? null : result;
-  if (!answer) showStatus(inWords(result.message), "error");
-  else if (draft.isFloorUnfinished)
-    showStatus("The floor needs four points or more, each with its metres.", "muted");
-  else showStatus(`${whole(answer.row.count)} people in the picture`, "");
-  if (answer && photoId != null)
-    dispatchEvent(new CustomEvent("photo-scene", { detail: { id: photoId, scene: draft.toFile() } }));
-  viewer.setHeat(answer);
-  drawShapes();
-  drawFigures(draft, answer);
+// The focus, and the folds that are open, stay where they were.
+function drawForms() {
+  const focused = forms.contains(document.activeElement) && document.activeElement;
+  const open = [...forms.querySelectorAll("details[open]")].map(({ id }) => id);
+  const { scrollTop } = byId("scene-side");
+  show(forms, zoneCards(work.scene), floorCard(work.scene));
+  for (const id of open) byId(id)?.setAttribute("open", "");
+  byId("scene-side").scrollTop = scrollTop;
+  if (focused) (byId(focused.id) ?? byId("scene-undo")).focus({ preventScroll: true });
 }
 
-function showStatus(text, kind) {
-  Object.assign(byId("scene-status"), { textContent: text, className: kind });
-  byId("scene-save").disabled = kind !== "";
+function measure() {
+  const faults = typingFaults();
+  const { subject, picture } = work;
+  measurer.ask(faults.length ? null : { file: toFile(work.scene), subject, picture, figureAt });
+  if (faults.length) showOutcome({ faults });
+  else showStatus("busy", "Measuring…");
 }
 
-const inWords = (message) =>
-  message
-    .replace(/^scene: /, "")
-    .replace(
-      /zones\[(\d+)\](\.polygon)?/g,
-      (field, index) => `“${draft.zones[index]?.name ?? field}”`,
-    )
-    .replace(
-      /ground\.(?:pixels|metres)\[(\d+)\](\[\d\])?/g,
-      (_, index) => `Floor point ${Number(index) + 1}`,
-    )
-    .replace(/ground\.(pixels|metres)/g, "floor $1")
-    .replace("ground.camera_height_m", "Camera height");
-
-function chooseTool(name) {
-  tool = name;
-  unfinished = [];
-  for (const button of toolButtons)
-    button.setAttribute("aria-pressed", button.dataset.tool === tool);
-  byId("scene-viewer").classList.toggle("placing", Boolean(tool));
-  byId("scene-finish").hidden = !tool;
-  byId("scene-hint").textContent = HINTS[tool] ?? "Drag a corner to move it.";
-  drawShapes();
+function showOutcome(answer, question) {
+  const { faults, row, floor, isUnanswered } = answer;
+  showAnswer(answer);
+  showFaults(faults);
+  showWhatApplies(work.scene);
+  showZoneFigures(row?.zones);
+  showFloorNotes(floor, faults.length > 0);
+  byId("scene-moved").hidden = !answer.view_differs;
+  if (isUnanswered) showStatus("error", faults[0].words, " Your work is kept. Trying again…");
+  else if (forms.querySelector(".faulty"))
+    showStatus(
+      "error",
+      "Something needs putting right. ",
+      html("button", { onclick: goToFault }, "Show me"),
+    );
+  else if (faults.length) showStatus("error", faults[0].words);
+  else if (isFloorUnfinished(work.scene)) showStatus("muted", UNFINISHED_FLOOR);
+  else showStatus("", `${whole(row.count)} people in the picture`);
+  if (row && question.subject.kind === "photo")
+    opening.tellCountPage(question.subject, question.file);
 }
 
-function finishShape() {
-  if (unfinished.length >= 3)
-    tool === "zone" ? draft.addZone(unfinished) : draft.ignore.push(unfinished);
-  chooseTool(null);
-  rebuild();
+function showStatus(kind, ...content) {
+  byId("scene-status").className = kind;
+  show(byId("scene-status"), ...content);
 }
 
-viewer.onPick = (place) => {
-  if (!tool) return;
-  const point = rounded(place);
-  const isAt = (corner) =>
-    corner &&
-    Math.hypot(point[0] - corner[0], point[1] - corner[1]) < CLOSING_REACH_PX * viewer.unit;
-  if (tool === "floor") {
-    draft.floorPoints.push({ pixel: point });
-    rebuild();
-  } else if (isAt(unfinished[0]) || isAt(unfinished.at(-1))) {
-    if (unfinished.length >= 3) finishShape();
-  } else {
-    unfinished.push(point);
-    drawShapes();
-  }
-};
-
-for (const button of toolButtons) {
-  button.onclick = ({ detail: clicks }) => {
-    chooseTool(button.dataset.tool === tool ? null : button.dataset.tool);
-    if (!clicks) viewer.canvas.focus(); // chosen by keyboard
+async function showSaved() {
+  const line = byId("scene-saved");
+  const { kind } = work.subject;
+  const isPending = kind === "camera" && !(await opening.isInForce());
+  const words = {
+    camera: isPending
+      ? "Not saved: the camera does not have these changes."
+      : "This scene is in force.",
+    photo: "Changes apply to this photo on the Count page at once.",
   };
+  line.className = isPending ? "caution" : "muted";
+  if (line.textContent !== (words[kind] ?? "")) line.textContent = words[kind] ?? "";
 }
+
+// Saving is never disabled: it says what stands in its way.
+async function save(isDownload) {
+  finishShape();
+  const file = toFile(work.scene);
+  const unfinished = isFloorUnfinished(work.scene) && {
+    fields: ["ground"],
+    words: UNFINISHED_FLOOR,
+  };
+  const own = [...typingFaults(), ...(unfinished ? [unfinished] : [])];
+  const { faults, version } = own.length ? { faults: own } : await check(file, work.picture);
+  if (faults.length) {
+    measurer.ask(null);
+    showOutcome({ faults });
+    goToFault();
+    throw new Error(`Not saved. ${faults[0].words}`);
+  }
+  if (isDownload) return opening.downloadScene(file, version);
+  await opening.putInForce(file);
+  await showSaved();
+}
+
+async function clearPage() {
+  const question = "Remove this page's photos and unsaved scenes? This cannot be undone.";
+  if (confirm(question)) await work.forget();
+}
+
+const actions = {
+  "scene-save": () => save(work.subject.kind !== "camera"),
+  "scene-download": () => save(true),
+  "scene-afresh": opening.startAfresh,
+  "scene-clear": clearPage,
+  "scene-accept-view": () => {
+    work.edit((scene) => (scene.view = work.picture.view));
+    byId("scene-save").focus();
+  },
+};
+for (const [id, act] of Object.entries(actions))
+  byId(id).onclick = () => Promise.resolve().then(act).catch(toast);
 onFiles(byId("scene-photo"), ([file]) => openScenePhoto(file));
-onFiles(byId("scene-file"), loadScene);
-byId("scene-finish").onclick = finishShape;
-byId("scene-save").onclick = () =>
-  download(`${stem(photo.name)}.scene.json`, `${JSON.stringify(draft.toFile(), null, 1)}\n`);
-byId("model").addEventListener("change", () => draft && measure());
-addEventListener("keydown", ({ key }) => key === "Escape" && tool && chooseTool(null));
+onFiles(byId("scene-file"), ([file]) => opening.loadScene(file).catch(toast));
+onSpotPicked((spot) => {
+  figureAt = spot;
+  measure();
+});
+byId("model").addEventListener("change", () => {
+  if (work.isOpen && work.subject.kind === "loose") opening.recount().catch(toast);
+});
+work.addEventListener("change", redraw);
+work.resume();
