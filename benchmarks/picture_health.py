@@ -52,7 +52,8 @@ def faults(bench):
     keys = slice(-4 * length, -3 * length, 4)
     packets[keys] = map(cut, packets[keys])
     video = write_packets(bench.scratch / "faults.mkv", packets, rate=MALL_FPS, size=(640, 480))
-    options = WatchOptions(scene=whole_frame_scene((640, 480), limit_count=limit))
+    scene = whole_frame_scene((640, 480), limit_count=limit) | {"alerts": {"early_warning": False}}
+    options = WatchOptions(scene=scene)
     with RtspCamera(bench.scratch) as rtsp:
         for source, label in ((video, "file"), (rtsp.url, "RTSP")):
             if source == rtsp.url:

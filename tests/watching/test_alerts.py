@@ -60,7 +60,7 @@ def test_smoothing_keeps_one_wild_frame_from_raising_an_alert(tmp_path, few, cro
     video = write_video(tmp_path / "v.mp4", [few, crowd, few], rate=1)
 
     def rows(smoothing_s):
-        alerts = {"alerts": {"hold_s": 0, "smoothing_s": smoothing_s}}
+        alerts = {"alerts": {"hold_s": 0, "smoothing_s": smoothing_s, "early_warning": False}}
         scene = whole_frame_scene((640, 360), limit_count=45) | alerts
         return [seen.row for seen in watch(video, WatchOptions(scene=scene))]
 

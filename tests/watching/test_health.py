@@ -19,7 +19,8 @@ from helpers import estimate_of, whole_frame_scene, write_video
 from picture_faults import FAULTS, lower_part, night_vision, with_clock
 from rendered_crowd import PinholeCamera, box, render, stand_crowd
 
-LIMIT = whole_frame_scene((640, 360), limit_count=45)
+ONLY_LIMITS = {"alerts": {"early_warning": False}}
+LIMIT = whole_frame_scene((640, 360), limit_count=45) | ONLY_LIMITS
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,8 @@ def test_no_fault_clears_an_alert_and_a_thinning_then_does(tmp_path, milling, th
 def test_no_fault_clears_a_real_crowds_alert(tmp_path, mall, counter):
     limit = 0.8 * min(counter.count(rgb).count for rgb in mall[:4])
     faulty = [fault(rgb) for fault in FAULTS.values() for rgb in mall[:4]]
-    seen = filmed(tmp_path, mall[:4] + faulty, whole_frame_scene((640, 480), limit_count=limit))
+    scene = whole_frame_scene((640, 480), limit_count=limit) | ONLY_LIMITS
+    seen = filmed(tmp_path, mall[:4] + faulty, scene)
     assert events(seen) == ["raised"]
 
 

@@ -51,6 +51,7 @@ class Reel:
             own = own or Glimpse(time_s, load())
             # One that came just before would make a step too short to show any speed.
             earlier = [g for g in self._glimpses if g.time_s < time_s - _STEP_S / 2]
+            earlier = earlier or [g for g in self._glimpses if g.time_s < time_s]
             later = [g for g in self._glimpses if g.time_s > time_s + _STEP_S / 2]
             self._glimpses = deque([own, *later], _MOST_GLIMPSES)
             self.cut_at_s = time_s

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from crowdgauge.arrays import Floats, Rgb
 from crowdgauge.reporting.lettering import Colour, Labels
-from crowdgauge.scene.figures import ZoneFigures
+from crowdgauge.scene.figures import WatchedZone, ZoneFigures
 from crowdgauge.scene.scene import Scene
 
 LEVEL_COLOURS = {None: (255, 255, 255), "warning": (255, 200, 40), "limit": (255, 92, 92)}
@@ -53,4 +53,6 @@ def draw_regions(
 def _figures(zone: ZoneFigures) -> str:
     text = ": unseen" if zone.count is None else f": {zone.count:,.0f}"
     text += "" if zone.per_m2 is None else f", {zone.per_m2:.1f}/m²"
+    if isinstance(zone, WatchedZone) and zone.speed_m_s is not None:
+        text += f", {zone.speed_m_s:.1f} m/s"
     return text + (f" OVER {zone.over.upper()}" if zone.over else "")

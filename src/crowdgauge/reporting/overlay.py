@@ -10,11 +10,13 @@ from PIL import Image, ImageDraw
 from crowdgauge.arrays import Floats, Rgb
 from crowdgauge.counting.doubt import in_words
 from crowdgauge.media.resize import resize_rgb
+from crowdgauge.reporting.counted_area import outline_counted_heads
 from crowdgauge.reporting.hatching import hatch_doubt
 from crowdgauge.reporting.heat import HeatScale, heat_values, paint_heat, palette
 from crowdgauge.reporting.lettering import Labels, font, shortened, wrapped
 from crowdgauge.reporting.marks import LEVEL_COLOURS, draw_dots, draw_regions
-from crowdgauge.scene.figures import Survey
+from crowdgauge.reporting.movement_marks import draw_movement, label_lines
+from crowdgauge.scene.figures import Arrow, LineFigures, Survey, WatchedZone
 from crowdgauge.scene.scene import Scene
 
 # JPEG allows 65,500, and the caption takes some.
@@ -44,13 +46,15 @@ def draw_overlay(
     note: str = "",
     alarm: str = "",
     warning: str = "",
+    lines: Sequence[LineFigures] = (),
+    arrows: Sequence[Arrow] = (),
 ) -> Image.Image:
     """`note` goes under the count. Across the top go `alarm`, in red, and `warning`, in amber.
 
     The size depends on `rgb` alone, as a video's frames must.
     """
     dots = survey.estimate.points_xy if survey and points else None
-    picture, scale = draw_layers(rgb, survey, scene, dots, banners=(alarm, warning))
+    picture, scale = draw_layers(rgb, survey, scene, dots, True, (alarm, warning), lines, arrows)
     headline = "No count"
     if survey:
         estimate = survey.estimate
@@ -68,6 +72,8 @@ def draw_layers(
     dots: Floats | None,
     heat: bool = True,
     banners: tuple[str, str] = ("", ""),
+    lines: Sequence[LineFigures] = (),
+    arrows: Sequence[Arrow] = (),
 ) -> tuple[Image.Image, HeatScale | None]:
     picture, scale, key = Image.fromarray(fit_within(rgb, _LONGEST_SIDE_PX)), None, ""
     unit = _unit(picture)
@@ -79,6 +85,10 @@ def draw_layers(
         pixels, zoom = np.array(picture), picture.width / survey.estimate.width
         draw_dots(pixels, dots * zoom, _DOTS_ON_HEAT if heat else _DOTS, unit)
         picture = Image.fromarray(pixels)
+    if survey and any(isinstance(zone, WatchedZone) for zone in survey.zones):
+        outline_counted_heads(picture, rgb, scene)
+    if scene:
+        draw_movement(picture, scene, lines, arrows, unit)
     top = 0.0
     for text, level in zip(banners, ("limit", "warning"), strict=True):
         top = _draw_banner(picture, top, text, level) if text else top
@@ -89,6 +99,8 @@ def draw_layers(
         banners_drawn = picture.crop((0, 0, picture.width, round(top)))
         draw_regions(picture, labels, scene, survey.zones, unit)
         picture.paste(banners_drawn)
+    if scene:
+        label_lines(labels, scene, lines, picture.width / scene.file.image_size[0])
     return picture, scale
 
 

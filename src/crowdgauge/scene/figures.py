@@ -1,7 +1,7 @@
 """What a scene says about one picture, and about a stream at one moment."""
 
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from crowdgauge.counting.estimate import Estimate
 from crowdgauge.scene.floor import FloorMap
@@ -66,9 +66,24 @@ class LineFigures:
     over: Level | None = None
 
     @property
+    def totals_text(self) -> str:
+        if self.people_in is None:
+            return "no count"
+        return f"{self.people_in:,} in, {self.people_out:,} out"
+
+    @property
     def row(self) -> dict[str, object]:
         keys = {"people_in": "in", "people_out": "out", "is_blind": "blind"}
         return {keys.get(field, field): value for field, value in asdict(self).items()}
+
+
+class Arrow(NamedTuple):
+    """Where some people are, and how far they go in a second, in shares of the picture's sides."""
+
+    x: float
+    y: float
+    dx: float
+    dy: float
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from crowdgauge.arrays import Rgb
 from crowdgauge.reporting.rows import ROW_VERSION, Row, rounded, survey_row
-from crowdgauge.scene.figures import LineFigures, Survey, WatchedZone
+from crowdgauge.scene.figures import Arrow, LineFigures, Survey, WatchedZone
 from crowdgauge.scene.measures import Level, highest
 from crowdgauge.scene.scene import Scene
 
@@ -65,15 +65,6 @@ class AlertState:
         """Each zone's highest raised level."""
         zones = dict.fromkeys(alert.zone for alert in self.raised)
         return {z: highest(a.level for a in self.raised if a.zone == z) or "warning" for z in zones}
-
-
-class Arrow(NamedTuple):
-    """Where some people are, and how far they go in a second, in shares of the picture's sides."""
-
-    x: float
-    y: float
-    dx: float
-    dy: float
 
 
 @dataclass(frozen=True, eq=False)

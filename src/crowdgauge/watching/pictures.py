@@ -1,23 +1,22 @@
 """An observation as a picture."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 from PIL import Image
 
 from crowdgauge.arrays import Rgb
-from crowdgauge.reporting.counted_area import outline_counted_heads
 from crowdgauge.reporting.overlay import draw_overlay
 from crowdgauge.watching.observation import Observation
 
 
 def draw_observation(
-    seen: Observation, rgb: Rgb, note: str = "", alarms: Sequence[str] = ()
+    seen: Observation, rgb: Rgb, note: str = "", with_alerts: bool = False
 ) -> Image.Image:
-    survey = seen.survey
-    if survey and seen.unseen_zones:
-        alarms = [*alarms, *(f"{zone}: unseen" for zone in seen.unseen_zones)]
-        survey = replace(survey, zones=())
-    alarm = " ".join("; ".join(alarms).upper().split())
-    overlay = draw_overlay(rgb, survey, seen.scene, seen.has_points, note, alarm)
-    return outline_counted_heads(overlay, rgb, seen.scene) if survey else overlay
+    """`with_alerts` adds banners for the standing alerts, and for a status that is not ok."""
+    levels = seen.standing.levels if with_alerts else {}
+    alarms = [seen.status.replace("_", " ")] * (with_alerts and seen.status != "ok")
+    alarms += [f"{zone}: limit" for zone, level in levels.items() if level == "limit"]
+    alarms += [f"{zone}: unseen" for zone in seen.unseen_zones if seen.survey]
+    warnings = [f"{zone}: warning" for zone, level in levels.items() if level == "warning"]
+    alarm, warning = ("; ".join(texts).upper() for texts in (alarms, warnings))
+    return draw_overlay(
+        rgb, seen.survey, seen.scene, seen.has_points, note, alarm, warning, seen.lines, seen.arrows
+    )

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from crowdgauge.arrays import Floats
-from crowdgauge.scene.figures import Survey
+from crowdgauge.scene.figures import Arrow, Survey
 from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.motion.walkers import Steps
-from crowdgauge.watching.observation import Arrow
 
 STOPPED_M_S = 0.15
 DENSE_PER_M2 = 3.0

@@ -59,7 +59,9 @@ def follow(stills: Sequence[Still], xy: Floats, head_px: Floats, px_s: Floats) -
     return Followed(paths, mismatch)
 
 
-def _follow(stills: Sequence[Still], xy: Floats, px_s: Floats, spacing: Floats, level: int) -> Followed:
+def _follow(
+    stills: Sequence[Still], xy: Floats, px_s: Floats, spacing: Floats, level: int
+) -> Followed:
     look = _patches(stills[0], xy, spacing, level, 0)
     blank = np.broadcast_to(np.tensordot(_WEIGHTS, look), look.shape)
     contrast = _differences(blank, look)[0, 0] + _NOISE

@@ -88,9 +88,12 @@ class Movement:
                 tally.add_blind(since_s)
                 continue
             if not carries_on:
-                tally.add_blind(since_s - film.seconds)
+                # A film that starts on an unreadable picture may have come right at any moment.
+                tally.add_blind(since_s - film.seconds * (self.error != _UNREADABLE))
             tally.add(time_s, film.seconds, people_in, people_out)
-        self.flow, self.error = Flow(self._scene, steps, survey, self._steadier.is_shaking), None
+        if film.seconds >= BEAT_S / 3:  # a recording's last scrap is too short to give a speed
+            self.flow = Flow(self._scene, steps, survey, self._steadier.is_shaking)
+        self.error = None if self.flow else _STARTING
         self._film_ended_s = film.stills[-1].time_s
         self._seen_run_s += film.seconds
 

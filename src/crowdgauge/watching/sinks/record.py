@@ -91,7 +91,4 @@ class WatchRecord(ExitStack):
         if observation.rgb is not None:
             rgb = fit_within(observation.rgb, _VIDEO_SIDE_PX)
         moment = utc_text(observation.utc) if observation.utc else f"{observation.time_s:.2f} s"
-        alarms = [f"{zone}: {level}" for zone, level in observation.standing.levels.items()]
-        if observation.status != "ok":
-            alarms.insert(0, observation.status.replace("_", " "))
-        video.add(draw_observation(observation, rgb, moment, alarms), observation.time_s)
+        video.add(draw_observation(observation, rgb, moment, with_alerts=True), observation.time_s)
