@@ -1,11 +1,11 @@
 // The Count page: adding photos, choosing one, and what each button does.
 import { resurvey } from "../counted.js";
 import { byId, onFiles, show, toast } from "../dom.js";
-import { editPhotoScene } from "../scene/scene.js";
 import { bindUndo } from "../store.js";
 import * as album from "./album.js";
 import { describe } from "./figures.js";
 import { droppedFiles, photosAmong } from "./folders.js";
+import { differ, openOnScenePage, takeScene, tellScenePage } from "./hand-over.js";
 import { fillModelMenu, modelMenu } from "./models.js";
 import { showList } from "./photo-list.js";
 import * as results from "./results.js";
@@ -21,7 +21,6 @@ const refreshUndo = bindUndo(byId("count-undo"), byId("count-redo"), () => album
 const credit = byId("count-credit");
 let chosenId = null;
 let before = [];
-let sceneFromPage; // the Scene page need not be told of its own edit
 const described = {};
 
 const chosen = () => photoWith(chosenId) ?? photos()[0];
@@ -60,31 +59,16 @@ export const addPhotos = (files) => addNamed(files.map((file) => ({ file, name: 
 
 export const addDropped = (transfer) => droppedFiles(transfer).then(addNamed).catch(toast);
 
-// Whatever changed comes into view, so that an undo is never unseen. The Scene page is told too.
+// Whatever changed comes into view, so that an undo is never unseen.
 function followChange() {
   const earlier = new Map(before.map((photo) => [photo.id, photo]));
-  const tell = (type, detail) => dispatchEvent(new CustomEvent(type, { detail }));
-  const differ = (a, b) => a !== b && JSON.stringify(a) !== JSON.stringify(b);
-  const changed = photos().filter((photo) => differ(photo, earlier.get(photo.id)));
+  const changed = photos().find((photo) => differ(photo, earlier.get(photo.id)));
   const place = before.findIndex(({ id }) => id === chosenId);
-  for (const { id, scene } of changed)
-    if (earlier.has(id) && differ(scene, earlier.get(id).scene) && scene !== sceneFromPage)
-      tell("photo-scene-undone", { id, scene });
-  for (const { id } of photos()) earlier.delete(id);
-  for (const id of earlier.keys()) tell("photo-removed", { id });
   before = photos();
-  sceneFromPage = undefined;
-  chosenId = (changed[0] ?? photoWith(chosenId) ?? before[place] ?? before.at(-1))?.id;
+  chosenId = (changed ?? photoWith(chosenId) ?? before[place] ?? before.at(-1))?.id;
   if (before.length) keepView();
   results.catchUp();
 }
-
-addEventListener("photo-scene", async ({ detail: { id, scene } }) => {
-  await opened;
-  if (!photoWith(id) || JSON.stringify(photoWith(id).scene) === JSON.stringify(scene)) return;
-  sceneFromPage = structuredClone(scene);
-  album.changePhoto(id, { scene: sceneFromPage }, { group: `scene of ${id}` });
-});
 
 function redraw() {
   const photo = chosen();
@@ -95,6 +79,7 @@ function redraw() {
   byId("count-clear-empty").hidden = Boolean(photo) || !mayUndo;
   byId("count-late").hidden = !results.isServerLate();
   refreshUndo();
+  tellScenePage(photos());
   showOnStage(photo);
   showList(photo, choose);
   if (!photo) return;
@@ -142,11 +127,7 @@ async function clearAll() {
 }
 
 const ACTIONS = {
-  "count-to-scene": async (photo) => {
-    const [file, counted] = [await album.fileOf(photo), await album.countedOf(photo)];
-    const { corrections } = album.workOn(photo);
-    await editPhotoScene({ id: photo.id, file, scene: photo.scene, counted, corrections });
-  },
+  "count-to-scene": openOnScenePage,
   "count-check": async (photo) => {
     if (!album.workOn(photo).sample) await drawSample(photo);
     chooseTool("tiles");
@@ -186,3 +167,4 @@ onFiles(byId("count-work-file"), ([file]) =>
 );
 byId("count-layers").addEventListener("change", keepView);
 credit.oninput = keepView;
+addEventListener("photo-scene", ({ detail }) => opened.then(() => takeScene(detail)));

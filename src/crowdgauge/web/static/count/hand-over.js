@@ -1,0 +1,41 @@
+// A photo's scene is drawn on the Scene page, and kept here. Events keep the two pages in step.
+import { editPhotoScene } from "../scene/scene.js";
+import { changePhoto, countedOf, fileOf, modelOf, photoWith, workOn } from "./album.js";
+import { statusOf } from "./results.js";
+
+const told = new Map(); // id -> { scene, model, corrections }, as the Scene page may know them
+
+const tell = (type, detail) => dispatchEvent(new CustomEvent(type, { detail }));
+
+export const differ = (a, b) => a !== b && JSON.stringify(a) !== JSON.stringify(b);
+
+export async function openOnScenePage(photo) {
+  const [file, counted] = [await fileOf(photo), await countedOf(photo)];
+  const { id, scene } = photo;
+  await editPhotoScene({ id, file, scene, counted, corrections: workOn(photo).corrections });
+}
+
+export function takeScene({ id, scene }) {
+  if (!photoWith(id) || !differ(photoWith(id).scene, scene)) return;
+  const copy = structuredClone(scene);
+  told.set(id, { ...told.get(id), scene: copy });
+  changePhoto(id, { scene: copy }, { group: `scene of ${id}` });
+}
+
+export function tellScenePage(photos) {
+  const ids = new Set(photos.map(({ id }) => id));
+  for (const id of told.keys()) if (!ids.has(id) && told.delete(id)) tell("photo-removed", { id });
+  for (const photo of photos) {
+    const { id, scene } = photo;
+    const { corrections } = workOn(photo);
+    const model = statusOf(photo).isCounted ? modelOf(photo) : null;
+    const before = told.get(id);
+    told.set(id, { scene, model, corrections });
+    if (!before) continue;
+    if (differ(scene, before.scene)) tell("photo-scene-undone", { id, scene });
+    if (model && (model !== before.model || differ(corrections, before.corrections)))
+      countedOf(photo, model).then((counted) =>
+        tell("photo-recounted", { id, counted, corrections }),
+      );
+  }
+}
