@@ -91,7 +91,7 @@ def test_photos_outlive_reloads_renames_and_a_lost_server(server, page, counter,
     expect(page.locator("#model")).to_have_value("accurate")
     page.select_option("#model", "fast")
     shows(page, count)
-    page.get_by_text("Head dots").click()
+    page.locator("#count").get_by_text("Head dots").click()
     expect(page.locator("#count .dots")).to_have_attribute("d", re.compile("M"))
     assert (len(dots(page)), runs) == (round(count), [])
     rows = json.loads(saved(page, "Rows (JSON)", tmp_path).read_text())
@@ -145,6 +145,8 @@ def test_regions_and_corrections_belong_to_one_photo_and_reach_every_file(
     assert picture[10, 600, 1] > picture[10, 600, 2] + 80, "a yellow dot"
     as_taken = np.asarray(Image.open(photo))[200:360, 330:]
     assert np.median(np.abs(picture[200:360, 330:] - as_taken)) < 5, "and no heat"
+    page.get_by_role("link", name="Scene").click()
+    expect(page.locator("#scene")).to_contain_text(f"{kept + 1} people")
     assert not runs
 
 

@@ -79,7 +79,7 @@ class CountedPhoto(Schema):
     def of(cls, estimate: Estimate, source: str, photo: bytes) -> Self:
         assert estimate.model_sha256 is not None
         return cls(
-            source=source,
+            source=source.encode(errors="replace").decode(),  # a file's name may be any bytes
             photo_sha256=hashlib.sha256(photo).hexdigest(),
             model=estimate.model,
             model_sha256=estimate.model_sha256,

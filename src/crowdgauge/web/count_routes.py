@@ -113,11 +113,9 @@ def count_routes(counters: Counters) -> APIRouter:
     @router.post("/preview", include_in_schema=False)
     async def preview(upload: _UploadForm, with_photo: bool = False) -> Response:
         def answer(task: PhotoTask, picture: Picture, survey: Survey, row: Row) -> Response:
-            told = {"row": row, **survey_layers(survey, task.scene)}
-            if task.scene is None:
-                upload.image.file.seek(0)
-                counted = CountedPhoto.of(survey.estimate, row["source"], upload.image.file.read())
-                told["counted"] = counted.model_dump()
+            upload.image.file.seek(0)
+            counted = CountedPhoto.of(survey.estimate, row["source"], upload.image.file.read())
+            told = {"row": row, "counted": counted.model_dump(), **survey_layers(survey)}
             return JSONResponse(told | (photo_layers(picture.at(1)) if with_photo else {}))
 
         return await count_then(upload, answer)

@@ -9,13 +9,11 @@ from crowdgauge.arrays import Rgb
 from crowdgauge.checking.review import Review
 from crowdgauge.checking.total import ADVISED_TILES, FEWEST_TILES
 from crowdgauge.counting.doubt import in_words
-from crowdgauge.reporting.floor_lines import floor_lines
 from crowdgauge.reporting.heat import heat_layer, heat_values, palette
 from crowdgauge.reporting.overlay import fit_within, jpeg
 from crowdgauge.reporting.review_rows import review_row
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.figures import Survey
-from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.health.picture import thumbnail
 
 _PHOTO_SIDE_PX = 8192
@@ -27,7 +25,7 @@ def photo_layers(rgb: Rgb) -> Row:
     return {"photo": f"data:image/jpeg;base64,{_base64(photo)}", "view": _base64(view)}
 
 
-def survey_layers(survey: Survey, scene: Scene | None) -> Row:
+def survey_layers(survey: Survey) -> Row:
     values, scale = heat_values(survey)
     heat = io.BytesIO()
     layer = heat_layer(values, scale, *values.shape[::-1])
@@ -37,7 +35,6 @@ def survey_layers(survey: Survey, scene: Scene | None) -> Row:
         "doubts_in_words": in_words(survey.estimate.doubts),
         "heat": f"data:image/png;base64,{_base64(heat.getvalue())}",
         "legend": {"unit": scale.unit, "ticks": scale.ticks, "colours": colours},
-        "floor": floor_lines(scene) if scene else None,
     }
 
 
@@ -49,7 +46,7 @@ def review_layers(review: Review, points: bool) -> Row:
         "ignored": [polygon.tolist() for polygon in review.ignored],
     }
     row = review_row(review, points)
-    return {"row": row, "check": check, **survey_layers(review.survey, review.scene)}
+    return {"row": row, "check": check, **survey_layers(review.survey)}
 
 
 def _base64(content: bytes) -> str:

@@ -6,7 +6,7 @@ import { byId } from "./dom.js";
 const COUNTING_TIMEOUT_MS = 600_000;
 const SURVEY_TIMEOUT_MS = 120_000;
 
-// Gives { counted, row, heat, legend, floor, doubts_in_words }, and `withPhoto` { photo, view }.
+// Gives { counted, row, heat, legend, doubts_in_words }, and `withPhoto` { photo, view }.
 export async function countPhoto(file, { model = byId("model").value, withPhoto = true } = {}) {
   const body = new FormData();
   body.set("image", file);
