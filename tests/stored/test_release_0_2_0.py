@@ -13,6 +13,7 @@ import pytest
 import crowdgauge
 from crowdgauge.reporting.row_log import RowLog
 from helpers import free_port, run_json, serving, write_json, write_video
+from reports import report_of
 
 
 @pytest.fixture
@@ -79,6 +80,18 @@ def test_an_old_record_is_left_alone_and_a_new_one_has_all_its_keys(stored, crow
     assert keys_of(old_rows) <= keys_of(rows)
     old, new = (json.loads((record / f"summary{end}.json").read_text()) for end in ("", "-2"))
     assert keys_of(old) <= keys_of(new)
+
+
+def test_a_report_is_made_of_an_old_history_and_an_old_record_and_changes_neither(stored):
+    before = {path: path.read_bytes() for path in stored.rglob("*") if path.is_file()}
+    with closing(sqlite3.connect(f"file:{stored}/cameras.sqlite?immutable=1", uri=True)) as old:
+        (in_history,) = old.execute("SELECT max(count) FROM readings WHERE zone = 'Süd'").fetchone()
+    in_record = json.loads((stored / "record/summary.json").read_text())["zones"][0]["max_count"]
+    for name, peak in (("cameras.sqlite", in_history), ("record", in_record)):
+        words = report_of(stored / name)
+        assert f"Süd {peak:.0f} people (" in words
+        assert "with the limit at" in words
+    assert before == {path: path.read_bytes() for path in before}
 
 
 def test_a_users_model_counts_as_it_did(stored):

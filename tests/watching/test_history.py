@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import random
 import shutil
 import sqlite3
@@ -20,9 +21,11 @@ from crowdgauge.watching.history.records import store_alert
 from crowdgauge.watching.history.schema import migrate, progress_of
 from crowdgauge.watching.history.series import chart
 from crowdgauge.watching.history.times import DAY, HOUR, Clock, ms_of, text_of
+from crowdgauge.watching.history.scratch import Scratch
 from crowdgauge.watching.observation import Alert, Observation
 from crowdgauge.watching.sinks.history import History, Retention
 from helpers import estimate_of, running, wait_for, whole_frame_scene
+from reports import report_of
 
 # The clocks in Berlin go back an hour at 01:00 UTC.
 START = datetime(2024, 10, 26, 21, 7, 3, tzinfo=UTC)
@@ -189,18 +192,20 @@ def test_episodes_thresholds_acknowledgements_and_notes_outlive_a_restart(tmp_pa
     with closing(History(tmp_path / "h")) as history:
         for second in range(100):
             history.add(reading(second, 50.0, scene=SCENE if second < 60 else stricter))
-        given = history.acknowledge("gate", "Süd", "limit", "Ana")
+        given = history.acknowledge("gate", "Süd", "limit", "count")
         history.remember("banner", {"a": [1]})
     with closing(sqlite3.connect(tmp_path / "h")) as database, database:
-        for second, event in ((5, "raised"), (6, "raised"), (90, "cleared")):
+        for second, event in enumerate(("raised", "raised", "cleared", "raised", "cleared")):
             alert = Alert(event, "Süd", "limit", "count", 50, 40)
-            store_alert(database, text_of(at(second)), "gate", alert.row)
+            store_alert(database, text_of(at(25 * second)), "gate", alert.row)
     with closing(History(tmp_path / "h")) as history, history.archive() as archive:
         assert (history.recall("banner"), history.recall("other")) == ({"a": [1]}, None)
         found = chart(archive, Period("gate", at(57), at(117)), only="Süd")
+        (earlier,) = chart(archive, Period("gate", at(10), at(20))).episodes
+    assert (ms_of(earlier.raised), earlier.acknowledged) == (at(0), None)
     (episode,) = found.episodes
     times = episode.raised, episode.cleared, episode.acknowledged
-    assert list(map(ms_of, times)) == [at(5), at(90), ms_of(given.utc)]
+    assert list(map(ms_of, times)) == [at(75), at(100), ms_of(given.utc)]
     spans = [(one.value, ms_of(one.since)) for one in found.places[0].thresholds]
     assert spans == [(40, at(57)), (30, at(60))]
 
@@ -242,3 +247,46 @@ def test_a_spreadsheet_has_local_days_across_a_change_of_the_clocks(database):
         ("02:00", "+02:00"),
         ("02:00", "+01:00"),
     ]
+
+
+def test_a_long_watch_keeps_its_peak_in_a_chart_of_bounded_size():
+    with closing(Scratch()) as scratch:
+        for step in range(10_000):
+            count = 99.0 if step == 777 else 1.0
+            scratch.add({"time_s": 20 * step, "status": "ok", "count": count, "alerts": []})
+        scratch.forget_details()
+        (series,) = chart(*scratch.finish()).places
+    assert (ms_of(series.highest.utc), max(series.peak), series.gaps) == (15_540_000, 99, [])
+    assert len(series.t) <= 600
+
+
+def test_a_watch_that_was_killed_and_started_again_makes_one_report(tmp_path):
+    def line(second, total):
+        return reading(second, 45.0 + second, lines=(LineFigures("door", total, 0),))
+
+    for name, run in (("rows", [(0, 0), (1, 4), (2, 5)]), ("rows-2", [(60, 5), (61, 7)])):
+        lines = "".join(json.dumps(line(*one).row) + "\n" for one in run)
+        (tmp_path / f"{name}.jsonl").write_text(lines + '{"source": "ga')
+    words = report_of(tmp_path)
+    assert "gate 2024-10-26 21:07:03 to 21:08:05" in words
+    assert "Süd 106 people (104 to 109) 21:08:04" in words
+    assert "door 7 0" in words
+    assert "Everywhere not being watched" in words
+
+
+def test_what_is_no_record_is_refused_by_name(tmp_path):
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos/rows.jsonl").write_text('{"source": "a.jpg", "count": 3}\n')
+    (tmp_path / "notes.txt").write_text("not a database, " * 20)
+    with closing(sqlite3.connect(tmp_path / "other")) as other:
+        other.execute("CREATE TABLE readings (x)")
+    causes = {
+        ".": "holds no rows.jsonl",
+        "photos": "rows.jsonl, line 1: not a row of a watch",
+        "notes.txt": "notes.txt: not a history",
+        "other": "another program's",
+        "gone": "gone: no such file",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(CrowdgaugeError, match=cause):
+            report_of(tmp_path / name)

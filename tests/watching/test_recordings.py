@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import resource
 import signal
+from datetime import UTC, datetime
 from fractions import Fraction
 from functools import partial
 
@@ -14,9 +16,11 @@ from PIL import Image
 from crowdgauge import CrowdgaugeError, WatchOptions, watch
 from crowdgauge.web.preview import photo_layers
 from helpers import run, run_json, running, whole_frame_scene, write_json, write_video
+from reports import words_of
 from streams import serving_folder
 
-SCENE = whole_frame_scene((640, 360), limit_count=40) | {"alerts": {"hold_s": 1, "smoothing_s": 0}}
+TIMING = {"hold_s": 1, "smoothing_s": 0, "early_warning": False}
+SCENE = whole_frame_scene((640, 360), limit_count=40) | {"alerts": TIMING}
 
 
 def watched(source, **options):
@@ -77,7 +81,10 @@ def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
     )
     scene, out = write_json(tmp_path / "scene.json", SCENE), tmp_path / "out"
     webhook.failures_left = 1
-    rows = run_json("watch", video, "--scene", scene, "--out", out, "--webhook", webhook.url)
+    options = "--scene", scene, "--out", out, "--webhook", webhook.url
+    in_berlin = os.environ | {"TZ": "Europe/Berlin"}
+    rows = run_json("watch", video, *options, "--start", "2025-06-21 19:30", env=in_berlin)
+    assert rows[3]["utc"] == "2025-06-21T17:30:03.000Z"
     assert [(row["time_s"], a["event"]) for row in rows for a in row["alerts"]] == [
         (2, "raised"),
         (7, "cleared"),
@@ -97,6 +104,9 @@ def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
     assert summary["zones"][0]["seconds_over_limit"] == 3
     assert summary["zones"][0]["seconds_unseen"] == 2
     assert summary["max_count"] == max(row.get("count", 0) for row in rows)
+    assert (summary["source"], summary["model"]) == (str(video), "fast")
+    assert summary["scene"]["image_size"] == [640, 360]
+    assert [(one["level"], one["value"]) for one in summary["thresholds"]] == [("limit", 40)]
     assert frames_in(out / "annotated.mp4") == 8
     assert Image.open(out / "chart.png").width > 500
     run("watch", video, "--out", out, "--no-video", "--every", 5)
@@ -106,6 +116,42 @@ def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
         "summary-2.json",
         "context-2.json",
     }
+
+    run("report", out, "--out", tmp_path / "report.html", "--time-zone", "Asia/Kolkata")
+    page = (tmp_path / "report.html").read_text()
+    first, second = words_of(page).split(f"{video} (2)")[-2:]
+    peak = max(rows, key=lambda row: row.get("count", 0))
+    figure = "{count:.0f} people ({low:.0f} to {high:.0f})".format(**peak)
+    assert f"Whole view {figure} 23:00:0{peak['time_s']:.0f}" in first
+    assert re.search(r"23:00:02 all \d+ people, with the limit at 40 people 5 s", first)
+    assert "23:00:04 2 s Everywhere the picture could not be read" in first
+    assert f"Model: fast, SHA-256 {summary['model_sha256'][:16]}" in first
+    assert "Where the crowd stood" in first
+    assert "At the peak" in first
+    assert "At the peak" not in second
+    assert "times are counted from its first frame" in second
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="(.*?)"', page))
+
+
+@pytest.mark.parametrize(
+    ("created", "expected"),
+    [("2025-06-21T17:30:00Z", "2025-06-21T17:30:01.000Z"), ("2000-01-01T00:00:07Z", None)],
+)
+def test_a_recording_has_its_own_clock_times_unless_that_clock_was_never_set(
+    tmp_path, crowd, created, expected
+):
+    with (
+        av.open(str(write_video(tmp_path / "v.mp4", [crowd[:96, :160]] * 2, rate=1))) as plain,
+        av.open(str(tmp_path / "dated.mp4"), "w") as dated,
+    ):
+        dated.metadata["creation_time"] = created
+        stream = dated.add_stream_from_template(plain.streams.video[0])
+        for packet in filter(lambda packet: packet.size, plain.demux()):
+            packet.stream = stream
+            dated.mux(packet)
+    assert watched(tmp_path / "dated.mp4")[1].row.get("utc") == expected
+    start = datetime(2024, 1, 1, tzinfo=UTC)
+    assert watched(tmp_path / "dated.mp4", start=start)[0].utc == start
 
 
 def test_ctrl_c_leaves_whole_rows_and_a_playable_video(tmp_path, crowd):
@@ -200,6 +246,8 @@ def test_a_camera_on_its_side_or_squeezed_is_put_right(tmp_path, crowd, counter)
     [
         (("watch", "v.mp4", "--rotate", 45), "90, 180 or 270"),
         (("watch", "v.mp4", "--aspect", "wide"), "such as 16:9"),
+        (("watch", "v.mp4", "--start", "21/06/2025"), "is not a time such as"),
+        (("report", "h.sqlite", "--out", "h.sqlite"), "must end in .html"),
         (("count", ".", "--model", "fast", "--model=accurate"), "only once"),
     ],
 )

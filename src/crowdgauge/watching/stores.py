@@ -90,4 +90,4 @@ class Stores:
     def _record(self, notice: Notice) -> None:
         alert, fault = notice.alert, "unseen" if notice.status == "ok" else notice.status
         zone, level = (alert.zone, alert.level) if alert else (None, fault)
-        self.history.acknowledge(notice.source, zone, level)
+        self.history.acknowledge(notice.source, zone, level, alert.measure if alert else None)

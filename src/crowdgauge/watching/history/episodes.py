@@ -1,7 +1,5 @@
 """Alerts from their raising to their clearing, and who took notice of them."""
 
-from bisect import bisect_left
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from sqlite3 import Connection
@@ -9,7 +7,7 @@ from sqlite3 import Connection
 from crowdgauge.scene.measures import ALERT_MEASURES, Level
 from crowdgauge.watching.history.archive import Period
 from crowdgauge.watching.history.schema import ALERT_FIELDS, quoted
-from crowdgauge.watching.observation import Alert, Cause
+from crowdgauge.watching.observation import Alert, Cause, utc_text
 
 _REASONS: dict[Cause, str] = {
     "threshold": "{value}, with the {level} at {threshold}",
@@ -26,7 +24,7 @@ class Acknowledgement:
     """None for a fault of the camera."""
     level: str
     """Or the camera's status."""
-    by: str = ""
+    measure: str | None = None
 
 
 @dataclass
@@ -64,18 +62,16 @@ def standing(database: Connection, camera: str, before: str = "A") -> list[tuple
     return [(row[0], alert_of(row[1:])) for row in rows]
 
 
-def acknowledgements(
-    database: Connection, camera: str, since: str = "", until: str = "A"
-) -> list[Acknowledgement]:
-    query = "SELECT * FROM acknowledgements WHERE camera = ? AND utc >= ? AND utc < ? ORDER BY utc"
-    return [Acknowledgement(*row) for row in database.execute(query, (camera, since, until))]
+def acknowledged_faults(database: Connection, period: Period) -> list[Acknowledgement]:
+    query = "SELECT * FROM acknowledgements WHERE camera = ? AND utc >= ? AND utc < ?"
+    rows = database.execute(f"{query} AND zone IS NULL ORDER BY utc", period.key)
+    return [Acknowledgement(*row) for row in rows]
 
 
 def episodes(database: Connection, period: Period) -> list[Episode]:
     """Those that stood at some time in the period, oldest first. They may reach beyond it."""
     camera, since, until = period.key
-    earlier = standing(database, camera, since)
-    open_now = {alert.key: _episode(utc, alert) for utc, alert in earlier}
+    open_now = {alert.key: _episode(utc, alert) for utc, alert in standing(database, camera, since)}
     found = list(open_now.values())
     query = f"SELECT utc, {quoted(ALERT_FIELDS)} FROM alerts WHERE camera = ? AND utc >= ?"
     for row in database.execute(f"{query} ORDER BY utc, rowid", (camera, since)):
@@ -88,7 +84,7 @@ def episodes(database: Connection, period: Period) -> list[Episode]:
                 episode.was_withdrawn = alert.reason == "removed"
         elif utc < until and alert.key not in open_now:
             found.append(open_now.setdefault(alert.key, _episode(utc, alert)))
-    _note_acknowledgements(found, acknowledgements(database, camera, min([since, *dict(earlier)])))
+    _note_acknowledgements(database, camera, found)
     return found
 
 
@@ -100,12 +96,14 @@ def _episode(utc: str, alert: Alert) -> Episode:
     return Episode(*alert.key, *figures, raised=datetime.fromisoformat(utc))
 
 
-def _note_acknowledgements(found: list[Episode], given: list[Acknowledgement]) -> None:
-    """The first after each raising counts, even if the alert had cleared by then."""
-    times = defaultdict(list)
-    for one in given:
-        times[one.zone, one.level].append(datetime.fromisoformat(one.utc))
-    for episode in found:
-        own = times[episode.zone, episode.level]
-        if (index := bisect_left(own, episode.raised)) < len(own):
-            episode.acknowledged = own[index]
+def _note_acknowledgements(database: Connection, camera: str, found: list[Episode]) -> None:
+    """Each belongs to the latest raising before it, even if that had cleared by then."""
+    query = """SELECT zone, level, measure, utc, (SELECT utc FROM alerts
+            WHERE (camera, zone, level, measure) = (a.camera, a.zone, a.level, a.measure)
+            AND utc <= a.utc AND event = 'raised' ORDER BY utc DESC LIMIT 1)
+        FROM acknowledgements AS a WHERE camera = ? AND utc >= ? AND zone NOTNULL ORDER BY utc"""
+    by_raising = {(e.zone, e.level, e.measure, utc_text(e.raised)): e for e in found}
+    first = utc_text(found[0].raised) if found else "A"
+    for zone, level, measure, utc, raised in database.execute(query, (camera, first)):
+        if episode := by_raising.pop((zone, level, measure, raised), None):
+            episode.acknowledged = datetime.fromisoformat(utc)

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from crowdgauge.scene.measures import ALERT_MEASURES, COUNT
 from crowdgauge.version import __version__
 from crowdgauge.watching.history.drawing import COLOURS, crowd_picture, svg_panels
-from crowdgauge.watching.history.episodes import acknowledgements
+from crowdgauge.watching.history.episodes import acknowledged_faults
 from crowdgauge.watching.history.findings import (
     PlaceFindings,
     Subject,
@@ -21,6 +21,7 @@ from crowdgauge.watching.history.findings import (
 )
 from crowdgauge.watching.history.series import Chart, Peak, Series, chart, measure_name
 from crowdgauge.watching.history.setups import Setup
+from crowdgauge.watching.history.spells import CAUSES
 from crowdgauge.watching.history.times import Clock, duration_text, moment_of
 
 _CHART_POINTS = 400
@@ -59,6 +60,7 @@ def _section(subject: Subject) -> dict[str, Any]:
     blind = blind_periods(places)
     longest = set(sorted(blind, key=lambda one: one.since - one.until)[:_MOST_BLIND_PERIODS])
     setups, crowd = _distinct(archive.setups(period)), archive.crowd_map(period)
+    causes = {str(cause): words for cause, words in CAUSES.items()}
     day = subject.clock.day(found.since)
     return {
         "title": subject.title,
@@ -72,9 +74,8 @@ def _section(subject: Subject) -> dict[str, Any]:
         "limits": [(e, episode_peak(subject, e)) for e in found.episodes if e.level == "limit"],
         "warnings": [episode for episode in found.episodes if episode.level != "limit"],
         "acknowledgements": [
-            (datetime.fromisoformat(one.utc), one)
-            for one in acknowledgements(archive.database, *period.key)
-            if one.zone is None
+            (datetime.fromisoformat(one.utc), causes.get(one.level, causes["unseen"]))
+            for one in acknowledged_faults(archive.database, period)
         ],
         "blind": [one for one in blind if one in longest],
         "blind_count": len(blind),

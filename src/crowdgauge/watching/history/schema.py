@@ -56,7 +56,7 @@ _MIGRATIONS = (
     CREATE INDEX setups_by_time ON setups (camera, utc);
     CREATE TABLE crowd_maps (camera TEXT, since_ms INTEGER, readings INTEGER, body BLOB,
         PRIMARY KEY (camera, since_ms));
-    CREATE TABLE acknowledgements (utc TEXT, camera TEXT, zone TEXT, level TEXT, "by" TEXT);
+    CREATE TABLE acknowledgements (utc TEXT, camera TEXT, zone TEXT, level TEXT, measure TEXT);
     CREATE INDEX acknowledgements_by_time ON acknowledgements (camera, utc);
     CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT);
     CREATE TABLE progress (rolled_rowid INTEGER, kept_rowid INTEGER, thinned_since_ms INTEGER,

@@ -74,10 +74,10 @@ class History:
             raise DeliveryError(str(error)) from None
 
     def acknowledge(
-        self, camera: str, zone: str | None, level: str, by: str = ""
+        self, camera: str, zone: str | None, level: str, measure: str | None = None
     ) -> Acknowledgement:
         """For a fault of the camera, `zone` is None and `level` is its status."""
-        given = Acknowledgement(utc_text(datetime.now(UTC)), camera, zone, level, by)
+        given = Acknowledgement(utc_text(datetime.now(UTC)), camera, zone, level, measure)
         self._backlog.put("acknowledgements", given, astuple(given))
         self._has_work.set()
         return given

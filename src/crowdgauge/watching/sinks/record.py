@@ -21,7 +21,7 @@ from crowdgauge.watching.history.drawing import overview
 from crowdgauge.watching.history.scratch import Scratch
 from crowdgauge.watching.history.series import chart
 from crowdgauge.watching.history.times import Clock
-from crowdgauge.watching.observation import Observation, utc_text
+from crowdgauge.watching.observation import Observation
 from crowdgauge.watching.pictures import draw_observation
 from crowdgauge.watching.sinks.timeline import Timeline
 
@@ -66,9 +66,10 @@ class WatchRecord(ExitStack):
         choices = ([self._out_dir / name.format(number) for name in _NAMES] for number in numbers)
         paths = next(paths for paths in choices if not any(map(Path.exists, paths)))
         rows, video, chart_path, summary, self._context_path = paths
+        self._clock = Clock(is_known=first.utc is not None)
         self._log = self.enter_context(RowLog(rows))
         self._scratch = self.enter_context(closing(Scratch()))
-        self.callback(self._save_chart, chart_path, first.source, first.utc is not None)
+        self.callback(self._save_chart, chart_path, first.source)
         self.callback(self._context.save, self._context_path)
         self.callback(self._save_summary, summary, first.source, first.row.get("utc"))
         if self._wants_video:
@@ -76,10 +77,10 @@ class WatchRecord(ExitStack):
             self.callback(self._video.close)
         return self._log
 
-    def _save_chart(self, path: Path, title: str, has_clock: bool) -> None:
+    def _save_chart(self, path: Path, title: str) -> None:
         self._scratch.describe(self._scratch.first or 0, self._context.setup)
         found = chart(*self._scratch.finish(), points=1000)
-        save_figure(overview(found, Clock(is_known=has_clock), title), path)
+        save_figure(overview(found, self._clock, title), path)
 
     def _save_summary(self, path: Path, source: str, start_utc: str | None) -> None:
         summary = {"version": 1, "source": source, "start_utc": start_utc}
@@ -90,5 +91,7 @@ class WatchRecord(ExitStack):
         rgb = self._blank
         if observation.rgb is not None:
             rgb = fit_within(observation.rgb, _VIDEO_SIDE_PX)
-        moment = utc_text(observation.utc) if observation.utc else f"{observation.time_s:.2f} s"
+        moment = f"{observation.time_s:.2f} s"
+        if observation.utc:
+            moment = f"{self._clock.text(observation.utc)} {self._clock.offset(observation.utc)}"
         video.add(draw_observation(observation, rgb, moment, with_alerts=True), observation.time_s)
