@@ -19,9 +19,9 @@ from crowdgauge.watching.history.archive import Archive, Period
 from crowdgauge.watching.history.backlog import Backlog
 from crowdgauge.watching.history.records import store_alert
 from crowdgauge.watching.history.schema import migrate, progress_of
+from crowdgauge.watching.history.scratch import Scratch
 from crowdgauge.watching.history.series import chart
 from crowdgauge.watching.history.times import DAY, HOUR, Clock, ms_of, text_of
-from crowdgauge.watching.history.scratch import Scratch
 from crowdgauge.watching.observation import Alert, Observation
 from crowdgauge.watching.sinks.history import History, Retention
 from helpers import estimate_of, running, wait_for, whole_frame_scene

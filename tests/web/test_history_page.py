@@ -1,6 +1,6 @@
 import csv
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
@@ -46,11 +46,15 @@ def test_an_event_is_looked_back_on_zoomed_into_downloaded_and_reported(
         alert = history.get_by_role("listitem").filter(has_text="LIMIT").filter(has_text="with the")
         expect(alert).to_contain_text(re.compile(r"limit at 40 people.*Not cleared. Acknowledged"))
 
+        history.get_by_label("To", exact=True).fill(f"{local + timedelta(days=1):%Y-%m-%dT%H:%M}")
+        history.get_by_label("From").fill(f"{local - timedelta(hours=1):%Y-%m-%dT%H:%M}")
+        expect(history).to_contain_text("every 10 s")
         history.get_by_label("with a line every").select_option("1min")
         text = downloaded(page, "Figures (CSV)", tmp_path).read_text("utf-8-sig")
         lines = {line["local time"]: line for line in csv.DictReader(text.splitlines())}
         cell = lines[f"{local:%Y-%m-%d %H:%M}:00"][f"'{ZONE}: highest count"]
-        assert (len(lines), float(cell)) == (61, peak["count"])
+        assert float(cell) == peak["count"]
+        assert len(lines) > 60
         alerts = downloaded(page, "Alerts (CSV)", tmp_path).read_text("utf-8-sig")
         assert f",UTC+05:30,'{ZONE},limit," in alerts
         report = downloaded(page, "Report", tmp_path).read_text()
@@ -79,7 +83,9 @@ def test_an_event_is_looked_back_on_zoomed_into_downloaded_and_reported(
 
         refusals = {
             "no such time zone": get("report.html", time_zone="Mars/Olympus"),
-            "Choose a longer step": get(f"cameras/{NAME}/figures.csv", last_s=1e7, step="1s"),
+            "Choose a longer step": get(
+                f"cameras/{NAME}/figures.csv", since="2020-01-01", step="1s"
+            ),
             "before it ends": get(f"cameras/{NAME}/series", since="2025-01-02", until="2025-01-01"),
             "measure: use one of": get(f"cameras/{NAME}/series", measure="mood"),
             "no camera of that name": get("cameras/other/series"),

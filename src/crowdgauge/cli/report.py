@@ -1,5 +1,6 @@
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,7 @@ def report(
         titles = [subject.title for subject in subjects]
         for name in set(camera or ()) - set(titles):
             raise CrowdgaugeError(f"{record}: has no camera {name!r}, only {', '.join(titles)}")
-        chosen = []
+        chosen, now = [], times.ms_of(datetime.now(UTC))
         for subject in subjects:
             period = subject.period
             if camera and subject.title not in camera:
@@ -56,7 +57,8 @@ def report(
             if (start or end) and not subject.clock.is_known:
                 raise CrowdgaugeError(f"{record}: has no clock times. Watch it with --start.")
             if (start or 0) < period.until and period.since < (end or period.until):
-                period = replace(period, since=start or period.since, until=end or period.until)
+                last = min(end or period.until, max(now, period.until))
+                period = replace(period, since=start or period.since, until=last)
                 chosen.append(replace(subject, period=period))
         if not chosen:
             raise CrowdgaugeError(f"{record}: holds no readings{' then' * bool(start or end)}")

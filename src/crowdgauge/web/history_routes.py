@@ -70,7 +70,12 @@ class _Records(BaseModel):
 class _Span(BaseModel):
     since: datetime | None = Field(default=None, description="By default, the first reading")
     until: datetime | None = Field(default=None, description="By default, now")
-    last_s: float | None = Field(default=None, gt=0, le=1e9, description="In place of `since`")
+    last_s: float | None = Field(
+        default=None,
+        gt=0,
+        le=1e9,
+        description="In place of `since`, back to the first reading at most",
+    )
 
     def period(self, archive: Archive, camera: str) -> Period:
         if self.since and self.last_s:
@@ -81,8 +86,10 @@ class _Span(BaseModel):
         # What is yet to come is no gap.
         until = min(_ms(self.until) if self.until else now, max(now, extent.until if extent else 0))
         since = min(extent.since if extent else until, until - SECOND)
-        if self.since or self.last_s:
-            since = _ms(self.since) if self.since else until - round((self.last_s or 0) * SECOND)
+        if self.last_s:
+            since = max(since, until - round(self.last_s * SECOND))
+        elif self.since:
+            since = _ms(self.since)
         return Period(camera, max(0, since), max(until, since + 1, 1))
 
 

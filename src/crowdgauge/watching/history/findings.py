@@ -8,6 +8,7 @@ from datetime import datetime
 from crowdgauge.scene.measures import LINE_MEASURES, MEASURES
 from crowdgauge.watching.history import spells
 from crowdgauge.watching.history.archive import Archive, Period
+from crowdgauge.watching.history.crowd_map import CrowdMap
 from crowdgauge.watching.history.episodes import Episode
 from crowdgauge.watching.history.schema import CROSSINGS, Place
 from crowdgauge.watching.history.series import SPEED, Peak, peak_of, place_name, shown_places
@@ -26,6 +27,8 @@ class Subject:
     clock: Clock
     still_at: Callable[[datetime], bytes | None] = lambda _: None
     """A JPEG, where pictures were kept."""
+    crowd: CrowdMap | None = None
+    """A watch keeps only one map, of all its time."""
 
 
 @dataclass

@@ -19,6 +19,7 @@ from crowdgauge.reporting.overlay import jpeg
 from crowdgauge.reporting.rows import Row
 from crowdgauge.watching.history.archive import Archive
 from crowdgauge.watching.history.context import Context, read_context
+from crowdgauge.watching.history.crowd_map import CrowdMap
 from crowdgauge.watching.history.findings import Subject
 from crowdgauge.watching.history.readings import time_of
 from crowdgauge.watching.history.rollup import roll_up
@@ -84,6 +85,7 @@ class _Record:
     source: str
     has_clock: bool
     scratch: Scratch = field(default_factory=Scratch)
+    crowd: CrowdMap = field(default_factory=CrowdMap)
     videos: "list[tuple[Path, array[int], array[float]]]" = field(default_factory=list)
     """Each with its rows' times: by the clock, and in the video."""
 
@@ -102,7 +104,7 @@ def _of_records(logs: list[Path], clock: Clock, stack: ExitStack) -> list[Subjec
         earlier = sum(other.source == record.source for other in records[:index])
         title = f"{record.source} ({earlier + 1})" if earlier else record.source
         own_clock, still_at = replace(clock, is_known=record.has_clock), partial(_still, record)
-        subjects.append(Subject(title, *record.scratch.finish(), own_clock, still_at))
+        subjects.append(Subject(title, *record.scratch.finish(), own_clock, still_at, record.crowd))
     return subjects
 
 
@@ -130,7 +132,8 @@ def _read_log(log: Path, records: list[_Record], stack: ExitStack) -> None:
         record.videos.append((log.with_name(f"annotated{number_mark}.mp4"), times, video_times))
         context = read_context(log.with_name(f"context{number_mark}.json"))
         context = context or Context(Setup(model))
-        record.scratch.describe(at, context.setup, context.crowd)
+        record.scratch.describe(at, context.setup)
+        record.crowd.join(context.crowd)
 
 
 def _whole_lines(log: Path) -> Iterator[tuple[int, bytes]]:

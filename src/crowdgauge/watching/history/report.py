@@ -59,7 +59,7 @@ def _section(subject: Subject) -> dict[str, Any]:
     places = place_findings(subject, found.episodes)
     blind = blind_periods(places)
     longest = set(sorted(blind, key=lambda one: one.since - one.until)[:_MOST_BLIND_PERIODS])
-    setups, crowd = _distinct(archive.setups(period)), archive.crowd_map(period)
+    setups, crowd = _distinct(archive.setups(period)), subject.crowd or archive.crowd_map(period)
     causes = {str(cause): words for cause, words in CAUSES.items()}
     day = subject.clock.day(found.since)
     return {
@@ -81,6 +81,7 @@ def _section(subject: Subject) -> dict[str, Any]:
         "blind_count": len(blind),
         "panels": list(zip(charted.places, svg_panels(charted, subject.clock), strict=True)),
         "crowd": crowd.readings and crowd_picture(crowd, setups[-1][1] if setups else Setup()),
+        "is_watch": subject.crowd is not None,
         "stills": _stills(subject, places),
         "setups": setups,
     }

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from crowdgauge.errors import CrowdgaugeError
 from crowdgauge.reporting.rows import Row
 from crowdgauge.watching.history.archive import Archive, Period
-from crowdgauge.watching.history.crowd_map import CrowdMap
 from crowdgauge.watching.history.readings import Reading, ReadingMaker, time_of
 from crowdgauge.watching.history.records import store_alert
 from crowdgauge.watching.history.rollup import BATCH, Retention, roll_up, thin
@@ -48,13 +47,10 @@ class Scratch:
                 if len(self._waiting) >= BATCH:
                     self._flush()
 
-    def describe(self, since: int, setup: Setup, crowd: CrowdMap | None = None) -> None:
+    def describe(self, since: int, setup: Setup) -> None:
         with self._writing() as database:
             body = SETUPS.dump_json(setup).decode()
             database.execute("INSERT INTO setups VALUES (?, ?, ?)", (text_of(since), _CAMERA, body))
-            if crowd and crowd.readings:
-                row = _CAMERA, since, crowd.readings, crowd.pack()
-                database.execute("INSERT OR REPLACE INTO crowd_maps VALUES (?, ?, ?, ?)", row)
 
     def forget_details(self) -> None:
         """Of all but the latest day, only minutes stay."""
@@ -73,9 +69,9 @@ class Scratch:
 
     def _flush(self) -> None:
         insert(self._database, "readings", STORED_READING, self._waiting)
-        self._waiting.clear()
         while roll_up(self._database):
             pass
+        self._waiting.clear()
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:

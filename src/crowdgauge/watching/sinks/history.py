@@ -155,7 +155,7 @@ class History:
                 if is_due:
                     tidy_at_s = self._tidy()
                 self._note_fault(None)
-            except sqlite3.Error as error:
+            except Exception as error:  # whatever an old row holds, new ones must be stored
                 self._note_fault(error)
 
     def _tidy(self) -> float:
@@ -166,7 +166,7 @@ class History:
         now_s = time.monotonic()
         return now_s + (2 * (now_s - started_s) if has_more else _TIDY_EVERY_S)
 
-    def _note_fault(self, error: sqlite3.Error | None) -> None:
+    def _note_fault(self, error: Exception | None) -> None:
         if error and not self.fault:
             _log.warning("%s: history is not being kept: %s", self.path, error)
         elif self.fault and not error:

@@ -89,7 +89,7 @@ export class SeriesChart {
       width,
       height: HEIGHT_PX,
       legend: { show: false },
-      cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
+      cursor: { y: false, points: { show: false }, bind: { mousedown: () => null } },
       scales: { x: { range: () => this.period }, y: { range: () => [0, 1.15 * top] } },
       axes: [
         { ...axis, values: tickLabels, space: 80, size: 44, gap: 0 },
