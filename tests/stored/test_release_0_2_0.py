@@ -90,7 +90,7 @@ def test_a_report_is_made_of_an_old_history_and_an_old_record_and_changes_neithe
     for name, peak in (("cameras.sqlite", in_history), ("record", in_record)):
         words = report_of(stored / name)
         assert f"Süd {peak:.0f} people (" in words
-        assert "with the limit at" in words
+        assert "against a limit of" in words
     assert before == {path: path.read_bytes() for path in before}
 
 

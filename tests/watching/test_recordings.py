@@ -123,7 +123,7 @@ def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
     peak = max(rows, key=lambda row: row.get("count", 0))
     figure = "{count:.0f} people ({low:.0f} to {high:.0f})".format(**peak)
     assert f"Whole view {figure} 23:00:0{peak['time_s']:.0f}" in first
-    assert re.search(r"23:00:02 all \d+ people, with the limit at 40 people 5 s", first)
+    assert re.search(r"23:00:02 all \d+ people, against a limit of 40 people 5 s", first)
     assert "23:00:04 2 s Everywhere the picture could not be read" in first
     assert f"Model: fast, SHA-256 {summary['model_sha256'][:16]}" in first
     assert "Where the crowd stood" in first

@@ -43,8 +43,8 @@ def test_an_event_is_looked_back_on_zoomed_into_downloaded_and_reported(
         chart = history.locator("figure", has_text=f"{ZONE}: count")
         expect(chart).to_contain_text(f"Peak {figure} at ")
         expect(chart).to_contain_text(f"{local:%H:%M:%S}")
-        alert = history.get_by_role("listitem").filter(has_text="LIMIT").filter(has_text="with the")
-        expect(alert).to_contain_text(re.compile(r"limit at 40 people.*Not cleared. Acknowledged"))
+        alert = history.get_by_role("listitem").filter(has_text="against a limit")
+        expect(alert).to_contain_text(re.compile(r"limit of 40 people.*Not cleared. Acknowledged"))
 
         history.get_by_label("To", exact=True).fill(f"{local + timedelta(days=1):%Y-%m-%dT%H:%M}")
         history.get_by_label("From").fill(f"{local - timedelta(hours=1):%Y-%m-%dT%H:%M}")

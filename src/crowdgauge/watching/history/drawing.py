@@ -148,4 +148,4 @@ def _draw(axes: Axes, series: Series, chart: Chart, clock: Clock) -> None:
     axes.set(ylim=(0, 1.15 * top), ylabel=series.unit)
     ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, 1.15 * top)
     ticks = [tick for tick in ticks if tick <= 1.15 * top]
-    axes.set_yticks(ticks, [f"{tick:,g}" for tick in ticks])
+    axes.set_yticks(ticks, [f"{tick:,.10g}" for tick in ticks])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from sqlite3 import Connection
+from typing import Any
 
 from crowdgauge.scene.measures import ALERT_MEASURES, Level
 from crowdgauge.watching.history.archive import Period
@@ -10,9 +11,9 @@ from crowdgauge.watching.history.schema import ALERT_FIELDS, quoted
 from crowdgauge.watching.observation import Alert, Cause, utc_text
 
 _REASONS: dict[Cause, str] = {
-    "threshold": "{value}, with the {level} at {threshold}",
-    "near_limit": "{value}, within counting error of the limit of {threshold}",
-    "rising": "{value}, rising towards the limit of {threshold}",
+    "threshold": "{value}, against a {level} of {threshold}",
+    "near_limit": "{value}, so the limit of {threshold} may be reached already",
+    "rising": "{value} and rising, so the limit of {threshold} may be reached soon",
 }
 
 
@@ -47,10 +48,10 @@ class Episode:
     acknowledged: datetime | None = None
 
 
-def alert_of(row: tuple[object, ...]) -> Alert:
+def alert_of(row: tuple[Any, ...]) -> Alert:
     """From `ALERT_FIELDS`. Earlier releases stored only the first six."""
     fields = dict(zip(ALERT_FIELDS, row, strict=True))
-    return Alert(**{key: value for key, value in fields.items() if value is not None})  # type: ignore[arg-type]
+    return Alert(**{key: value for key, value in fields.items() if value is not None})
 
 
 def standing(database: Connection, camera: str, before: str = "A") -> list[tuple[str, Alert]]:
@@ -88,11 +89,17 @@ def episodes(database: Connection, period: Period) -> list[Episode]:
     return found
 
 
+def reason_of(alert: Alert) -> str:
+    measure, level = ALERT_MEASURES[alert.measure], alert.level.replace("warning", "warning level")
+    value, threshold = (
+        measure.text(alert.value),
+        measure.shown_as.format(f"{alert.threshold:,.10g}"),
+    )
+    return _REASONS[alert.cause].format(value=value, threshold=threshold, level=level)
+
+
 def _episode(utc: str, alert: Alert) -> Episode:
-    measure = ALERT_MEASURES[alert.measure]
-    value, threshold = measure.text(alert.value), measure.shown_as.format(f"{alert.threshold:,g}")
-    reason = _REASONS[alert.cause].format(value=value, threshold=threshold, level=alert.level)
-    figures = alert.threshold, alert.value, alert.cause, reason
+    figures = alert.threshold, alert.value, alert.cause, reason_of(alert)
     return Episode(*alert.key, *figures, raised=datetime.fromisoformat(utc))
 
 
