@@ -1,13 +1,20 @@
 """Adapting the Mall camera through the service, with its true labels standing in for the user."""
 
 import json
+from statistics import fmean
 
 import httpx
 import numpy as np
 import psutil
 from harness import Figure, main, timed
 
+from PIL import Image
+import crowdgauge
+from crowdgauge.adapting.corrections import FactorFinder
 from crowdgauge.datasets.recognise import read_dataset
+from crowdgauge.datasets.samples import Sample
+from crowdgauge.evaluation.scoring import score_samples
+from crowdgauge.scene.scene import load_scene
 from crowdgauge.media.photos import read_rgb
 from helpers import serving, wait_for, write_json
 from streams import SnapshotCamera
@@ -41,6 +48,23 @@ def journey(bench):
     yield from _compare(bench, "frames 81-120", samples[LATER], adapted, "--scene", scene)
     dense = read_dataset(bench.part("A")).split("val")[:DENSE_PHOTOS]
     yield from _compare(bench, "dense crowds", dense, adapted)
+
+
+def poor_picture(bench):
+    """Mall at a quarter of its width, where the model misses people steadily."""
+    samples = []
+    for sample in read_dataset(bench.data / "mall/heads.csv").samples:
+        Image.open(sample.image_path).reduce(4).save(path := bench.scratch / sample.image_path.name)
+        samples.append(Sample(path, sample.points_xy / 4))
+    scene = load_scene({"image_size": [640, 480], "zones": ZONES})
+    findings = FactorFinder().findings(crowdgauge.load(), scene, samples[TAKEN])
+    later = [score.zones for score in score_samples("fast", samples[LATER], scene=scene)]
+    for zones, (name, found) in zip(zip(*later, strict=True), findings.items(), strict=True):
+        yield Figure(f"small, zone {name}, frames 81-120: MAE", fmean(abs(z.error) for z in zones))
+        if found.factor:
+            errors = (abs(found.factor * z.count - z.true_count) for z in zones)
+            yield Figure(f"with the factor {found.factor}", fmean(errors))
+            yield Figure("as the page foretold", found.corrected_mae)
 
 
 def _ask(client, method, rest, **options):
@@ -111,4 +135,4 @@ def _errors(name, before, after):
 
 
 if __name__ == "__main__":
-    main(__doc__, [journey])
+    main(__doc__, [journey, poor_picture])

@@ -49,7 +49,7 @@ class Adaptation:
     @property
     def learnt(self) -> list[int]:
         """The frames that the model in force knows by heart, so that they cannot test it."""
-        return [*run.record.learnt_earlier, *run.record.learnt] if (run := self.in_force) else []
+        return run.record.learnt if (run := self.in_force) else []
 
     def take_frames(self, frames: int, over_s: float) -> None:
         """The first at once. If that fails, nothing is planned."""
@@ -86,18 +86,18 @@ class Adaptation:
 
     def fine_tune(self, steps: int) -> None:
         self.tuner.check_ready()
-        camera, learnt_earlier = self._watched(), self.learnt
-        learnt, held_out = divide(self.frames.checked, learnt_earlier)
+        camera, in_force = self._watched(), self.in_force
+        learnt, held_out = divide(self.frames.checked, self.learnt)
         scene = camera.scene
         if scene and not all(scene.fits(*self.frames.get(frame).size) for frame in held_out):
             scene = None
         record = RunRecord(
             steps=steps,
-            start_from=camera.counter.name,
+            start_from=in_force.record.start_from if in_force else camera.counter.name,
+            compared_with=camera.counter.name,
             replaces=camera.entry.model,
             learnt=learnt,
             held_out=held_out,
-            learnt_earlier=learnt_earlier,
             scene=uncorrected(scene).file if scene else None,
         )
         splits: dict[int, Split | None] = dict.fromkeys(learnt, "train")

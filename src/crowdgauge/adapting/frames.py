@@ -2,7 +2,7 @@
 
 import shutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -103,8 +103,8 @@ class Frames:
         lines = [csv_line(("image", "x", "y", "split", "state"))]
         for frame_id, split in splits.items():
             frame, image = self.get(frame_id), f"{folder}/{self.photo(frame_id).name}"
-            for xy in frame.points or [(None, None)]:
-                lines.append(csv_line((image, *xy, split, frame.state)))
+            places: Sequence[tuple[object, object]] = frame.points or [(None, None)]
+            lines += (csv_line((image, *xy, split, frame.state)) for xy in places)
         return "".join(lines)
 
     def write_zip(self, file: IO[bytes]) -> None:

@@ -64,13 +64,13 @@ class RunRecord(Schema):
     version: Literal[1] = 1
     steps: Steps
     start_from: str
-    """The model that was in force, as `crowdgauge.load` takes it."""
+    """As `crowdgauge.load` takes it. Never an earlier fine-tune, or forgetting would add up."""
+    compared_with: str
+    """The model that was in force."""
     replaces: str | None
     """The same, as the cameras file had it."""
     learnt: list[int]
     held_out: list[int]
-    learnt_earlier: list[int]
-    """The frames that the starting model had learnt."""
     scene: SceneFile | None
 
 

@@ -60,7 +60,7 @@ def _run_row(adaptation: Adaptation, run: Run) -> Row:
         else "failed"
         if failure
         else "stopped",
-        "start_from": _model_name(adaptation, run.record.start_from),
+        "compared_with": _model_name(adaptation, run.record.compared_with),
         "steps": run.record.steps,
         "frames_learnt": len(run.record.learnt),
         "frames_held_out": len(run.record.held_out),

@@ -115,7 +115,7 @@ def adapt_routes(site: Site) -> APIRouter:
 
     @router.post("/{name:path}/runs")
     def fine_tune(name: str, wanted: FineTuneWanted) -> Row:
-        """Start to fine-tune the model in force on the checked frames."""
+        """Start to fine-tune the camera's model on the checked frames."""
         return change(name, lambda one: one.fine_tune(wanted.steps))
 
     @router.post("/{name:path}/runs/{run:int}/stop")
@@ -136,7 +136,7 @@ def adapt_routes(site: Site) -> APIRouter:
 
     @router.delete("/{name:path}/model")
     def go_back(name: str) -> Row:
-        """To the model that the fine-tune in force started from."""
+        """To the model that the fine-tune in force was tested against."""
         return change(name, Adaptation.go_back)
 
     @router.get("/{name:path}/corrections")

@@ -53,7 +53,7 @@ function modelInForce() {
   const run = runs.find((one) => one.is_in_force);
   return [
     html("p", {}, "Model in force: ", html("strong", {}, nameOf(model))),
-    run && button(`Go back to ${nameOf(run.start_from)}`, () => session.change(remove, "model")),
+    run && button(`Go back to ${nameOf(run.compared_with)}`, () => session.change(remove, "model")),
   ];
 }
 
@@ -116,9 +116,9 @@ function outcome(run) {
     html(
       "p",
       { class: "muted" },
-      `From ${nameOf(run.start_from)}, it learnt ${plural(run.frames_learnt, "frame")} and was ` +
-        `tested on ${run.frames_held_out} others. The fullest frame had ` +
-        `${plural(most, "person", "people")}: it is untested on larger crowds.`,
+      `It learnt ${plural(run.frames_learnt, "frame")} and was tested on ${run.frames_held_out} ` +
+        `others, against ${nameOf(run.compared_with)}. The fullest frame had ` +
+        `${plural(most, "person", "people")}: much larger crowds may be counted too low.`,
     ),
   ];
 }
