@@ -7,15 +7,15 @@ import httpx
 import numpy as np
 import psutil
 from harness import Figure, main, timed
-
 from PIL import Image
+
 import crowdgauge
 from crowdgauge.adapting.corrections import FactorFinder
 from crowdgauge.datasets.recognise import read_dataset
 from crowdgauge.datasets.samples import Sample
 from crowdgauge.evaluation.scoring import score_samples
-from crowdgauge.scene.scene import load_scene
 from crowdgauge.media.photos import read_rgb
+from crowdgauge.scene.scene import load_scene
 from helpers import serving, wait_for, write_json
 from streams import SnapshotCamera
 

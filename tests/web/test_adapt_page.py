@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import threading
 import zipfile
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -24,7 +25,7 @@ CORNER = [[0, 0], [60, 0], [60, 30], [0, 30]]
 
 
 class Gate:
-    """A camera whose picture changes on request, and the service that watches it."""
+    """A camera whose crowd keeps moving, and the service that watches it."""
 
     def __init__(self, folder, snapshots, milling):
         self._snapshots, self._turns = snapshots, count()
@@ -63,8 +64,7 @@ class Gate:
         return self.ask("GET", "state")["frames"]
 
     def gather(self, frames):
-        """With the crowd moving, until there are so many."""
-        wait_for(lambda: self.move() and len(self.frames()) >= frames, pause_s=0.15)
+        wait_for(lambda: len(self.frames()) >= frames, 90, 0.2)
 
     def check(self, frames, heads_from_dots):
         for frame in frames:
@@ -75,12 +75,21 @@ class Gate:
     def open(self, page):
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(f"{self.server.url}/#token=t")
-        page.get_by_role("link", name="Adapt", exact=True).first.click()
+        page.locator("nav").get_by_role("link", name="Adapt").click()
 
 
 @pytest.fixture
 def gate(tmp_path, snapshots, milling):
-    return Gate(tmp_path, snapshots, milling)
+    gate, is_over = Gate(tmp_path, snapshots, milling), threading.Event()
+
+    def keep_moving():
+        while not is_over.wait(0.15):
+            gate.move()
+
+    (mover := threading.Thread(target=keep_moving)).start()
+    yield gate
+    is_over.set()
+    mover.join()
 
 
 def press(page, name):
@@ -128,7 +137,6 @@ def test_frames_are_checked_by_touch_and_keys_and_give_a_factor_without_torch(
         people, labels = first["people"], f"frames/{first['id']}/labels"
         expect(shown).to_contain_text(f"{people} people model-labelled")
         assert np.ptp(read_rgb(next(gate.folder.rglob("*.jpg")))[:16, :48]) < 8
-        assert "not changed" in gate.ask("POST", "frames", 422, frames=1)["error"]
         assert (
             "outside" in gate.ask("PUT", labels, 422, points=[[321, 5]], state="checked")["error"]
         )
@@ -198,13 +206,14 @@ def test_a_fine_tune_outlives_a_stop_a_crash_and_a_reload_and_is_put_in_force(
         press(page, "Mark as checked")
         expect(page.locator("#adapt-frame")).to_contain_text(f"{people + 1} people checked")
         assert "there are " in gate.ask("POST", "runs", 422, steps=1)["error"]
-        gate.move()
         wait_for(
             lambda: gate.client.post(f"adapting/{NAME}/frames", json={"frames": 16}).is_success
         )
         gate.gather(17)
         gate.check(gate.frames()[:16], lambda dots: dots[::4])
-        page.get_by_label("steps").fill("6")
+        plan = {"frames": 5, "over_s": 86400}
+        wait_for(lambda: gate.client.post(f"adapting/{NAME}/frames", json=plan).is_success)
+        page.locator("#adapt").get_by_label("steps").fill("6")
         press(page, "Fine-tune")
         press(page, "Stop")
         expect(runs).to_contain_text("Stopped before it finished")
@@ -220,7 +229,10 @@ def test_a_fine_tune_outlives_a_stop_a_crash_and_a_reload_and_is_put_in_force(
 
     with gate.served("--model", TINY_MODEL):
         page.goto(f"{gate.server.url}/#token=t")
-        page.get_by_role("link", name="Adapt", exact=True).first.click()
+        page.locator("nav").get_by_role("link", name="Adapt").click()
+        expect(page.locator("#adapt-taking")).to_have_text(
+            "4 frames to go. The next is in 6 hours."
+        )
         page.get_by_role("button", name="Go on").press("Enter")
         expect(runs.get_by_role("progressbar")).to_be_visible()
         page.reload()

@@ -50,7 +50,7 @@ def find_factor(scores: Sequence[ZoneScore]) -> Finding:
     corrected_mae = float(np.abs(corrected - truths).mean())
     change = paired_change((counts - truths).tolist(), (corrected - truths).tolist())
     if change.verdict != "better":
-        why_not = "A factor does not lower the error by more than chance."
+        why_not = "One would not lower the error by more than chance."
         return Finding(*facts, corrected_mae=corrected_mae, why_not=why_not)
     return Finding(*facts, round(factor, 3), corrected_mae)
 

@@ -86,7 +86,11 @@ def _fine_tune(folder: Path, reporter: _Reporter) -> None:
     before = scores_of(record.compared_with)
     # The held-out frames are the test split, so nothing is fitted to them and they flatter nothing.
     options = TrainOptions(
-        start_from=record.start_from, steps=record.steps, hold_out=False, must_improve=False, averaged_with=(find_model(record.start_from), _STARTING_SHARE)
+        start_from=record.start_from,
+        steps=record.steps,
+        hold_out=False,
+        must_improve=False,
+        averaged_with=(find_model(record.start_from), _STARTING_SHARE),
     )
     train([labels.path], folder, options, lambda now: reporter.note_step(now.step, record.steps))
     old, new = summarise_against(before), summarise_against(scores_of(folder), before)

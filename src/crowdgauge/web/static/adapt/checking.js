@@ -103,7 +103,8 @@ function frameButton({ id, state }, index) {
   return html("button", properties, index + 1);
 }
 
-async function toggleChecked() {
+async function toggleChecked({ detail: clicks }) {
+  if (clicks > 1) return; // a double click must not pass the next frame unseen
   const labels = open.doc.value;
   open.doc.change({ ...labels, state: isChecked(labels) ? "model-labelled" : "checked" });
   const others = [...frames().slice(place() + 1), ...frames().slice(0, place())];
@@ -123,6 +124,7 @@ const step = (way) => action(() => openFrame(frames().at((place() + way) % frame
 byId("adapt-previous").onclick = step(-1);
 byId("adapt-next").onclick = step(1);
 byId("adapt-check").onclick = action(toggleChecked);
+byId("adapt-check").onkeydown = ({ key, repeat }) => !(repeat && key === "Enter");
 byId("adapt-delete-frame").onclick = action(() =>
   deleteFrames("Delete this frame and its dots for good?", `frames/${open.id}`, [open.id]),
 );
