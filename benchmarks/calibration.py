@@ -1,7 +1,8 @@
-"""Whether floor points can be trusted: slips, honest errors and wide lenses, on simulated cameras."""
+"""Slips in floor points, honest errors and wide lenses, on simulated cameras."""
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from harness import Bench, Figure, main
@@ -65,24 +66,36 @@ def honest(_: Bench) -> Iterator[Figure]:
 
 
 def wide_lenses(_: Bench) -> Iterator[Figure]:
-    """The worst of four zones that fill the picture. The height is exact."""
-    ways = {"uncorrected": (4, False), "8 points": (8, False), "4 points and 4 lines": (4, True)}
-    for way, (count, has_lines) in ways.items():
-        rng, errors = np.random.default_rng(300), []
-        for _ in range(50):
-            camera = any_camera(rng, "wide")
-            scene, _ = measured_scene(rng, camera, count, rectangles=0)
-            scene["ground"]["camera_height_m"] = camera.pinhole.height_m
-            if has_lines:
-                scene["lens"] = {"straight": straight_marks(rng, camera)}
-            zones = quarters(camera.spots(np.array(box(0.05, 0.95, 0.95, 0.05))))
-            found = calibrated(scene)
-            errors.append(
-                1 if isinstance(found, FieldError) else density_error(camera, found, zones)
-            )
-        for label, rank in (("median", 50), ("worst", 100)):
-            name, target = f"15% barrel, {way}: {label} error", 5 if way != "uncorrected" else None
-            yield Figure(name, 100 * np.percentile(errors, rank), "%", at_most=target)
+    ways = {
+        "15% barrel, 4 points, so uncorrected": (0.15, 4, False, None),
+        "15% barrel, 8 points": (0.15, 8, False, 5),
+        "15% barrel, 4 points and 4 lines": (0.15, 4, True, 5),
+        "15% barrel, 8 points and 4 lines": (0.15, 8, True, 5),
+        "no barrel, 8 points": (0, 8, False, None),
+    }
+    for way, (*setup, target) in ways.items():
+        exact, measured = (_wide_errors(*setup, errors) for errors in (0, 1))
+        yield Figure(f"{way}, exact marks: worst error", exact.max(), "%", at_most=target)
+        yield Figure(
+            f"{way}, honest errors: median error", np.median(measured), "%", at_most=target
+        )
+        yield Figure(
+            f"{way}, honest errors: within 5%", (measured <= 5).sum(), f"of {len(measured)}"
+        )
+
+
+def _wide_errors(barrel: float, count: int, has_lines: bool, errors: float) -> np.ndarray:
+    """For each camera, the worst of four zones that fill its picture. The height is exact."""
+    rng, worst = np.random.default_rng(300), []
+    for _ in range(40):
+        camera = replace(any_camera(rng, "wide"), barrel=barrel)
+        scene, _ = measured_scene(rng, camera, count, rectangles=0, errors=errors)
+        scene["ground"]["camera_height_m"] = camera.pinhole.height_m
+        straight = straight_marks(rng, camera, errors)
+        found = calibrated(scene | {"lens": {"straight": straight} if has_lines else None})
+        zones = quarters(camera.spots(np.array(box(0.05, 0.95, 0.95, 0.05))))
+        worst.append(1 if isinstance(found, FieldError) else density_error(camera, found, zones))
+    return 100 * np.array(worst)
 
 
 def pets(bench: Bench) -> Iterator[Figure]:

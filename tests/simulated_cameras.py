@@ -45,11 +45,8 @@ class RealCamera:
         straight = seen = seen * np.exp(-1j * np.radians(self.roll_deg))
         for _ in range(40 if self.barrel else 0):
             straight = seen / (1 - self.barrel * (abs(straight / middle) * (1 - self.barrel)) ** 2)
-        return self.pinhole.floor(
-            np.column_stack([straight.real, straight.imag])
-            + middle.real * np.array([1, 0])
-            + (0, middle.imag)
-        )
+        straight = straight + middle
+        return self.pinhole.floor(np.column_stack([straight.real, straight.imag]))
 
     def shows(self, floor_xy):
         pixels = self.pixels(floor_xy)
@@ -59,7 +56,9 @@ class RealCamera:
         """The floor at shares of the picture's width, and of the height that its near floor has."""
         far = self.pixels([(0, 6 * self.pinhole.height_m)])[0, 1]
         top = max(0, np.nan_to_num(far))
-        return self.floor(np.multiply(shares, (self.size[0], self.size[1] - top)) + (0, top))
+        return self.floor(
+            np.multiply(shares, (self.size[0], self.size[1] - top)) + np.array([0, top])
+        )
 
 
 def any_camera(rng, kind="ordinary"):
@@ -99,12 +98,14 @@ def floor_points(rng, camera, count, rectangles=0.5):
     return spots, np.column_stack([measured.real, measured.imag])
 
 
-def measured_scene(rng, camera, count, tape_error_m=TAPE_ERROR_M, rectangles=0.5):
+def measured_scene(rng, camera, count, rectangles=0.5, errors=1):
     """A scene with honest errors in its metres, clicks and height, and the points' true spots."""
     spots, metres = floor_points(rng, camera, count, rectangles)
     ground = {
-        "pixels": (camera.pixels(spots) + rng.normal(0, CLICK_ERROR_PX, spots.shape)).tolist(),
-        "metres": (metres + rng.normal(0, tape_error_m, spots.shape)).round(2).tolist(),
+        "pixels": (
+            camera.pixels(spots) + errors * rng.normal(0, CLICK_ERROR_PX, spots.shape)
+        ).tolist(),
+        "metres": (metres + errors * rng.normal(0, TAPE_ERROR_M, spots.shape)).round(2).tolist(),
         "camera_height_m": camera.pinhole.height_m * rng.normal(1, 0.02),
     }
     return {"version": 1, "image_size": camera.size, "ground": ground}, spots
@@ -126,7 +127,7 @@ def with_slip(rng, scene, slip):
             return scene | {"ground": scene["ground"] | {"metres": metres.tolist()}}, int(index)
 
 
-def straight_marks(rng, camera):
+def straight_marks(rng, camera, errors=1):
     """Five marks along each of four things that are straight, near the picture's edges."""
     ends = camera.spots(np.array(box(0.07, 0.93, 0.93, 0.07)))
     lines = []
@@ -134,7 +135,7 @@ def straight_marks(rng, camera):
         pixels = camera.pixels(np.linspace(start, end, 200))
         pixels = pixels[((pixels > 0) & (pixels < camera.size)).all(axis=1)]
         marks = pixels[np.linspace(0, len(pixels) - 1, 5).astype(int)]
-        lines.append((marks + rng.normal(0, CLICK_ERROR_PX, marks.shape)).tolist())
+        lines.append((marks + errors * rng.normal(0, CLICK_ERROR_PX, marks.shape)).tolist())
     return lines
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from crowdgauge.arrays import Floats
 from crowdgauge.scene.polygons import Coordinates
 
-USUAL_FLARE = 0.2
+USUAL_FLARE = 0.25
 BEND_LIMITS = (-0.15, 0.6)
 FLARE_LIMITS = (-0.3, 0.8)
 _RADII = np.linspace(0, 1, 1025)
@@ -20,7 +20,7 @@ def shrinkage(radii_squared: Floats, bend: float | Floats, flare: float | Floats
     """A pixel's distance from the middle, as a share of that through a lens that does not bend.
 
     This is the division model, with radii in half diagonals. `bend` is the share lost in the
-    corners, and `flare` says how much of it comes late: 0 for a fisheye, about 0.35 for a lens
+    corners, and `flare` says how much of it comes late: 0 for a fisheye, about 0.3 for a lens
     that follows the first term of Brown's model.
     """
     return np.asarray(1 - bend * radii_squared * (1 - flare + flare * radii_squared))

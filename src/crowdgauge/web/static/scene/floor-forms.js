@@ -39,8 +39,8 @@ function droneFold({ drone }) {
       html("p", { class: "muted" }, "Give one of these, from the drone's specifications."),
       row(numberField("Focal length, mm (35 mm equivalent)", ["drone", "focal_length_mm"])),
       row(
-        numberField("Diagonal angle, degrees", ["drone", "diagonal_fov_deg"]),
-        numberField("Angle across, degrees", ["drone", "horizontal_fov_deg"]),
+        numberField("Diagonal angle, °", ["drone", "diagonal_fov_deg"]),
+        numberField("Angle across, °", ["drone", "horizontal_fov_deg"]),
       ),
     ),
   );

@@ -18,7 +18,7 @@ const UNFINISHED_FLOOR = `The floor needs ${FEWEST_FLOOR_POINTS} points or more,
 const forms = byId("scene-forms");
 const refreshUndo = bindUndo(byId("scene-undo"), byId("scene-redo"), () => work.history);
 const measurer = new Measurer(showOutcome);
-let figureAt = null;
+let figure = {}; // where the user has stood one, and on which photo
 
 function redraw() {
   const { isOpen, subject, picture } = work;
@@ -51,6 +51,7 @@ function drawForms() {
 function measure() {
   const faults = typingFaults();
   const { subject, picture } = work;
+  const figureAt = figure.photo === picture.photo ? figure.at : null;
   measurer.ask(faults.length ? null : { file: toFile(work.scene), subject, picture, figureAt });
   if (faults.length) showOutcome({ faults });
   else showStatus("busy", "Measuring…");
@@ -137,8 +138,8 @@ for (const [id, act] of Object.entries(actions))
   byId(id).onclick = () => Promise.resolve().then(act).catch(toast);
 onFiles(byId("scene-photo"), ([file]) => openScenePhoto(file));
 onFiles(byId("scene-file"), ([file]) => opening.loadScene(file).catch(toast));
-onSpotPicked((spot) => {
-  figureAt = spot;
+onSpotPicked((at) => {
+  figure = { at, photo: work.picture.photo };
   measure();
 });
 byId("model").addEventListener("change", () => {
