@@ -21,6 +21,7 @@ _LOG_IN_AGAIN_AFTER_S = (300, 600, 1200, 1800)
 # One that is starting up may refuse the right password for a moment.
 _SECOND_CHANCE_AFTER_S = 15
 NEXT_TRY = ". So that the camera does not lock this machine out, the next try is"
+_NOT_VIDEO = "It may be a web page, and not the video itself"
 
 # All that a redirection or a playlist may lead to.
 _NETWORK_PROTOCOLS = "tcp,tls,http,https,httpproxy,rtmp,rtmps,rtp,udp,crypto,data"
@@ -50,6 +51,8 @@ class Connection:
                 f"{NEXT_TRY} {wait_s / 60:g} minutes later"
             )
             raise VideoError(self._refusal) from None
+        except av.InvalidDataError as error:
+            raise VideoError(f"{describe_failure(error)}. {_NOT_VIDEO}") from None
         except (av.FFmpegError, OSError) as error:
             raise VideoError(describe_failure(error)) from None
         self._waits_s = iter((_SECOND_CHANCE_AFTER_S, *_LOG_IN_AGAIN_AFTER_S))

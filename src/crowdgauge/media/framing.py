@@ -13,9 +13,9 @@ MAX_STRETCH = 4
 
 
 def parse_aspect(aspect: str | float) -> float:
-    """Width over height, from `16:9`, `16/9` or `1.78`."""
+    """Width over height, from `16:9`, `16/9`, `16x9`, `1.78` or `1,78`."""
     try:
-        width, *height = map(float, re.split("[:/]", str(aspect), maxsplit=1))
+        width, *height = map(float, re.split("[:/xX×]", str(aspect).replace(",", "."), maxsplit=1))
         ratio = width / height[0] if height else width
     except (ValueError, ZeroDivisionError):
         width = ratio = 0

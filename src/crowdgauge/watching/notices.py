@@ -4,6 +4,7 @@ Each alert, and each camera fault that lasts, makes a notice. It stays until it 
 been acknowledged, so that nothing passes unseen while nobody is looking.
 """
 
+import math
 import threading
 import uuid
 from collections.abc import Callable, Iterable
@@ -60,7 +61,7 @@ class Notices:
         self._lock = threading.Lock()
         self._notices = {notice.subject: notice for notice in _read(stored)}
         """Replaced at each change, so that it can be read without the lock."""
-        self._changing_since_s: dict[str, float] = {}
+        self._changing_since: dict[str, tuple[float, str]] = {}
 
     def all(self) -> list[Notice]:
         return list(self._notices.values())
@@ -100,7 +101,7 @@ class Notices:
 
     def retire(self, source: str) -> None:
         with self._lock:
-            self._changing_since_s.pop(source, None)
+            self._changing_since.pop(source, None)
             self._change([], [subject for subject in self._notices if subject[0] == source])
 
     def close(self) -> None:
@@ -109,13 +110,14 @@ class Notices:
     def _fault_change(self, seen: Observation, notice: Notice | None, utc: str) -> Iterable[Notice]:
         is_faulty = seen.status != "ok" or seen.is_behind or bool(seen.unseen_zones)
         if seen.is_group or is_faulty == bool(notice):  # a group's cameras have their own
-            self._changing_since_s.pop(seen.source, None)
+            self._changing_since.pop(seen.source, None)
             return
-        since_s = min(self._changing_since_s.get(seen.source, seen.time_s), seen.time_s)
-        self._changing_since_s[seen.source] = since_s
+        # A camera that is started again has its clock at 0.
+        since = min(self._changing_since.get(seen.source, (math.inf, "")), (seen.time_s, utc))
+        since_s, utc = self._changing_since[seen.source] = since
         if seen.time_s - since_s < FAULT_AFTER_S:
             return
-        del self._changing_since_s[seen.source]
+        del self._changing_since[seen.source]
         if notice:
             yield replace(notice, cleared_utc=utc)
         else:

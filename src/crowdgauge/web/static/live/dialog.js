@@ -44,7 +44,7 @@ export function openForm({ key, title, content, controls = {}, actions, closeTex
   let isDone = false;
 
   function showFault(error) {
-    const [, name, cause] = error.message.match(/^(\w+): (.+)/) ?? [];
+    const [, name, cause] = error.message.match(/^(\w+): (.+?)(; \w+: |$)/) ?? [];
     const named = Object.hasOwn(controls, name) && controls[name];
     const control = error.control ?? named;
     const labelOf = (key) => `“${controls[key]?.labels[0].firstChild.textContent ?? key}”`;

@@ -5,7 +5,7 @@ import { CameraCard } from "./camera-card.js";
 import { editCamera } from "./camera-form.js";
 import { GroupCard } from "./group-card.js";
 import { editGroup } from "./group-form.js";
-import { showNotices } from "./notices.js";
+import { sendAcknowledgements, showNotices } from "./notices.js";
 import { testAlerts } from "./test-alerts.js";
 
 const POLL_MS = 900;
@@ -25,6 +25,7 @@ const allCards = () => walls.flatMap(({ cards }) => [...cards.values()]);
 function showWall(state) {
   heardAt = Date.now();
   notices = state.notices;
+  sendAcknowledgements();
   for (const wall of walls) showCards(wall, state[wall.key]);
   const isEmpty = !allCards().length;
   byId("server-lost").hidden = true;

@@ -6,6 +6,7 @@ import { FAULTS, clock, sentence } from "./words.js";
 
 const BY_URGENCY = ["limit", "warning", "fault", "ended"];
 const acknowledged = new Set();
+const unsent = new Set();
 let latest = [];
 let drawn = "";
 
@@ -65,19 +66,24 @@ function lineFor(notices) {
   );
 }
 
+// It is silenced here at once, and sent until the server has it.
 async function acknowledge(notices) {
   for (const { id, status } of notices) {
-    try {
-      if (status !== "no_server") await putJson(`v1/notices/${id}/acknowledgement`);
-    } catch (error) {
-      if (error.status !== 404) {
-        toast(new Error(`Not acknowledged. ${error.message}`));
-        break;
-      }
-    }
     acknowledged.add(id);
+    if (status !== "no_server") unsent.add(id);
   }
   showNotices();
+  await sendAcknowledgements();
+  if (unsent.size) toast(new Error("It will be recorded once the server can be reached."));
+}
+
+export async function sendAcknowledgements() {
+  const send = (id) =>
+    putJson(`v1/notices/${id}/acknowledgement`).then(
+      () => unsent.delete(id),
+      ({ status }) => status === 404 && unsent.delete(id),
+    );
+  await Promise.all([...unsent].map(send));
 }
 
 // The page makes room, so that the banner hides nothing for good.

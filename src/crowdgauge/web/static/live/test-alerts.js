@@ -9,7 +9,7 @@ const NO_NOTIFICATION = {
   default: "The browser has not been allowed to show them.",
   null: "Browsers show them only on the server's own machine, or over https.",
 };
-const NO_TARGETS = "None is set. Start the server with --notify to reach phones and chats.";
+const NO_TARGETS = "None was sent. Start the server with --notify to reach phones and chats.";
 
 export function testAlerts() {
   const results = html("ul", { class: "results", role: "status" });
@@ -35,7 +35,7 @@ export function testAlerts() {
 
   askToNotify();
   const about =
-    "This plays the alarm here, and sends one test message to everyone who gets alerts.";
+    "This plays the alarm here, and sends a test to each person or chat that gets alerts.";
   openForm({
     key: "test",
     title: "Test alerts",
