@@ -1,9 +1,11 @@
 import json
 import re
 
+import numpy as np
 from playwright.sync_api import expect
 
-from helpers import serving, whole_frame_scene, write_video
+from helpers import serving, write_video
+from pages import click_pixels
 from services import Chats
 from streams import PASSWORD
 
@@ -50,6 +52,19 @@ def add_camera(page, rtsp, link):
     press(dialog, "Save")
 
 
+def set_a_limit(page):
+    scene = page.locator("#scene")
+    press(page, "Edit scene")
+    press(scene, "Draw zone")
+    click_pixels(page, np.array([(20, 20), (560, 60), (620, 340), (20, 340)]))
+    press(scene, "Done")
+    scene.get_by_label("Name", exact=True).fill(ZONE)
+    scene.get_by_text("Area and alerts").click()
+    scene.get_by_label("Limit, people", exact=True).fill("40")
+    press(scene, "Save")
+    expect(scene).to_contain_text("in force")
+
+
 def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_blindness(
     page, rtsp, milling, tmp_path, monkeypatch
 ):
@@ -71,9 +86,7 @@ def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_b
         expect(card.locator("img")).to_be_visible()
         expect(card).to_contain_text("No limit is set")
 
-        scene = whole_frame_scene((640, 360), name=ZONE, limit_count=40)
-        token = {"Authorization": f"Bearer {link.partition('=')[2]}"}
-        page.request.put(f"{server.url}/v1/cameras/{NAME}/scene.json", data=scene, headers=token)
+        set_a_limit(page)
         page.get_by_role("link", name="Count").click()
         expect(banner).to_contain_text(f"LIMIT{NAME}: {ZONE}")
         page.wait_for_function("() => notes > 0")

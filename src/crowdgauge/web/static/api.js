@@ -1,4 +1,3 @@
-import { byId } from "./dom.js";
 import { askForToken, storedToken } from "./token.js";
 
 const BUSY_RETRIES = 30;
@@ -43,15 +42,3 @@ async function sendJson(method, path, content) {
 export const putJson = (path, content) => sendJson("PUT", path, content);
 export const postJson = (path, content) => sendJson("POST", path, content);
 export const remove = (path) => request(path, { method: "DELETE" });
-
-export function upload(path, image, { scene, points = false } = {}) {
-  const body = new FormData();
-  body.set("image", image);
-  body.set("model", byId("model").value);
-  body.set("points", points);
-  if (scene) body.set("scene", JSON.stringify(scene));
-  return request(path, { method: "POST", body });
-}
-
-export const preview = async (image, { withPhoto = false, ...fields }) =>
-  (await upload(`v1/preview?with_photo=${withPhoto}`, image, fields)).json();
