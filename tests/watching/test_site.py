@@ -27,7 +27,8 @@ def site_of(folder, cameras, counter, webhook=None):
 
 
 def limit_scene(folder, zone):
-    scene = whole_frame_scene((640, 360), name=zone, limit_count=40) | {"alerts": {"hold_s": 0}}
+    scene = whole_frame_scene((640, 360), name=zone, limit_count=40)
+    scene["alerts"] = {"hold_s": 0, "early_warning": False}
     return write_json(folder / f"{zone}.json", scene).name
 
 

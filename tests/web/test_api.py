@@ -110,9 +110,12 @@ def test_history_and_standing_alerts_survive_a_restart(
     def state():
         return get().json()[0]
 
+    def limit_events():
+        return [alert["event"] for alert in get("alerts").json() if alert["level"] == "limit"]
+
     rtsp.show(crowd)
     with serving("--cameras", cameras_file) as server:
-        wait_for(lambda: state()["standing_alerts"])
+        wait_for(lambda: "limit" in state()["standing_alerts"].values())
         assert "crowdgauge_zone_alert{" in client.get(f"{server.url}/metrics").text
         rtsp.stop()
         wait_for(lambda: state()["status"] == "no_signal")
@@ -125,9 +128,7 @@ def test_history_and_standing_alerts_survive_a_restart(
         )
         rtsp.play(write_video(tmp_path / "thinned.mp4", thinned * 3, rate=4, g="2"))
         wait_for(lambda: not state()["standing_alerts"])
-        wait_for(
-            lambda: [alert["event"] for alert in get("alerts").json()] == ["raised", "cleared"]
-        )
+        wait_for(lambda: limit_events() == ["raised", "cleared"])
         table = get("readings?format=csv").text
         assert PASSWORD not in table + json.dumps(state())
         assert {reading["zone"] for reading in get("readings?zone==<b>all</b>").json()} == {
