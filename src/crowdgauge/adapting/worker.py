@@ -15,9 +15,6 @@ from pathlib import Path
 
 from crowdgauge.errors import CrowdgaugeError, PhotoError
 
-# A network that learns only a quiet view forgets dense crowds, and would undercount a crush.
-# Keeping this share of the starting weights prevents most of that.
-_STARTING_SHARE = 0.3
 _NICENESS = 19
 _REPORT_EVERY_S = 0.5
 _STEPS_TO_JUDGE_PACE = 5
@@ -62,7 +59,6 @@ def _give_way() -> None:
 def _fine_tune(folder: Path, reporter: _Reporter) -> None:
     from crowdgauge.adapting.records import RunRecord, RunResult, read_record, write_record
     from crowdgauge.adapting.runs import LABELS_NAME, RECORD_NAME, RESULT_NAME
-    from crowdgauge.counting.model_file import find_model
     from crowdgauge.datasets.recognise import read_dataset
     from crowdgauge.evaluation.comparison import summarise_against
     from crowdgauge.evaluation.metrics import PhotoScore
@@ -90,7 +86,6 @@ def _fine_tune(folder: Path, reporter: _Reporter) -> None:
         steps=record.steps,
         hold_out=False,
         must_improve=False,
-        averaged_with=(find_model(record.start_from), _STARTING_SHARE),
     )
     train([labels.path], folder, options, lambda now: reporter.note_step(now.step, record.steps))
     old, new = summarise_against(before), summarise_against(scores_of(folder), before)

@@ -24,7 +24,8 @@ from crowdgauge.version import __version__
 
 # Rich tracebacks would print local variables, and with them camera passwords.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (count, total, print_, watch, serve, report, inspect, train, evaluate, cross_validate, build):
+_COUNTING = count, total, print_, watch, serve, report
+for command in (*_COUNTING, inspect, train, evaluate, cross_validate, build):
     app.command(command.__name__.rstrip("_").replace("_", "-"), cls=StrictCommand)(command)
 
 

@@ -127,6 +127,8 @@ class ScheduleRecipe(Schema):
     """From this share of the run, batch statistics are frozen and patches are as below."""
     settle_size_px: int = Field(default=384, ge=64, multiple_of=32)
     settle_per_step: int = Field(default=4, ge=1)
+    starting_share: float = Field(default=0.0, ge=0, lt=1)
+    """The starting model's share in the finished weights, which keeps much of what it knew."""
 
 
 class ExportRecipe(Schema):
@@ -150,7 +152,7 @@ class Recipe(Schema):
 
     def learning_settings(self) -> dict[str, Any]:
         """What must stay the same for a run to be taken up again."""
-        free: dict[str, Any] = {"schedule": {"steps"}, "patches": {"cache_gib"}}
+        free: dict[str, Any] = {"schedule": {"steps", "starting_share"}, "patches": {"cache_gib"}}
         return self.model_dump(exclude=dict.fromkeys(("version", "name", "export"), True) | free)
 
     def patches_at(self, progress: float) -> PatchRecipe:

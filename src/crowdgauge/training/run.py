@@ -123,6 +123,8 @@ def train_on(
     if options.averaged_with:
         earlier, share = options.averaged_with
         trainer.average_with(load_parent(earlier).weights, share)
+    elif parent:
+        trainer.average_with(parent.weights, recipe.schedule.starting_share)
     _log.info("Exporting the model and scoring it on %d held-out photos", len(photos.validation))
     is_own_parent = parent and parent.counter.sha256 == state.parent_sha256
     provenance: dict[str, JsonValue] = {
