@@ -117,7 +117,7 @@ def test_a_watch_leaves_rows_video_chart_and_summary_and_posts_each_alert_once(
         "context-2.json",
     }
 
-    run("report", out, "--out", tmp_path / "report.html", "--time-zone", "Asia/Kolkata")
+    run("report", out, "--out", tmp_path / "report.html", "--time-zone", "asia/kolkata")
     page = (tmp_path / "report.html").read_text()
     first, second = words_of(page).split(f"{video} (2)")[-2:]
     peak = max(rows, key=lambda row: row.get("count", 0))

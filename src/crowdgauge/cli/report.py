@@ -66,4 +66,6 @@ def report(
             write_atomically(out, report_html(chosen, clock))
         except sqlite3.Error as error:
             raise CrowdgaugeError(f"{record}: {error}") from None
+        except OSError as error:
+            raise CrowdgaugeError(f"{out}: {error.strerror}") from None
     say(f"Wrote {out}")

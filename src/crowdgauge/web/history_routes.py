@@ -1,121 +1,37 @@
 """What the cameras have stored."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain, islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel
 
 from crowdgauge.reporting.row_formats import csv_line
 from crowdgauge.reporting.rows import Row
-from crowdgauge.scene.measures import ALERT_MEASURES, DERIVED, Level
+from crowdgauge.scene.measures import ALERT_MEASURES
 from crowdgauge.watching.history import spreadsheet
-from crowdgauge.watching.history.archive import Archive, Period
+from crowdgauge.watching.history.chart import Chart
 from crowdgauge.watching.history.findings import Subject
 from crowdgauge.watching.history.schema import COLUMNS, Table
-from crowdgauge.watching.history.series import Chart, chart
-from crowdgauge.watching.history.times import LATEST, SECOND, Clock, ms_of, time_zone
-from crowdgauge.watching.observation import Cause, Status, utc_text
+from crowdgauge.watching.history.series import chart
+from crowdgauge.watching.observation import utc_text
 from crowdgauge.watching.sinks.history import HistoryError
 from crowdgauge.watching.site import Site
+from crowdgauge.web.history_schemas import (
+    FiguresQuery,
+    RecordsQuery,
+    ReportQuery,
+    SeriesQuery,
+    SheetQuery,
+    StoredAlert,
+    StoredReading,
+)
 from crowdgauge.web.parameters import refuse_surplus
 
-_MOST_JSON_RECORDS = 100_000
 _CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-_Zone = Annotated[str | None, Field(description="Empty for the whole view")]
-
-
-class _Reading(BaseModel):
-    utc: datetime
-    camera: str
-    status: Status
-    zone: str | None = Field(description="Null for the whole view")
-    count: float | None
-    low: float | None
-    high: float | None
-    over: Level | None
-
-
-_DERIVED: dict[str, Any] = {m.key: (float | None, Field(description=m.unit)) for m in DERIVED}
-StoredReading = create_model("StoredReading", __base__=_Reading, **_DERIVED)
-
-
-@dataclass
-class StoredAlert:
-    utc: datetime
-    camera: str
-    event: Literal["raised", "cleared"]
-    zone: str
-    level: Level
-    measure: str
-    value: float
-    threshold: float
-    reason: Literal["figure", "removed"] | None
-    cause: Cause | None
-    seconds_to_limit: float | None
-
-
-class _Records(BaseModel):
-    since: datetime | None = None
-    until: datetime | None = None
-    zone: _Zone = None
-    limit: int = Field(default=1000, ge=1, le=_MOST_JSON_RECORDS)
-    format: Literal["json", "csv"] = "json"
-
-
-class _Span(BaseModel):
-    since: datetime | None = Field(default=None, description="By default, the first reading")
-    until: datetime | None = Field(default=None, description="By default, now")
-    last_s: float | None = Field(
-        default=None,
-        gt=0,
-        le=1e9,
-        description="In place of `since`, back to the first reading at most",
-    )
-
-    def period(self, archive: Archive, camera: str) -> Period:
-        if self.since and self.last_s:
-            raise HTTPException(422, "give since or last_s, not both")
-        if self.since and self.until and _ms(self.since) >= _ms(self.until):
-            raise HTTPException(422, "the period must start before it ends")
-        now, extent = ms_of(datetime.now(UTC)), archive.extent(camera)
-        # What is yet to come is no gap.
-        until = min(_ms(self.until) if self.until else now, max(now, extent.until if extent else 0))
-        since = min(extent.since if extent else until, until - SECOND)
-        if self.last_s:
-            since = max(since, until - round(self.last_s * SECOND))
-        elif self.since:
-            since = _ms(self.since)
-        return Period(camera, max(0, since), max(until, since + 1, 1))
-
-
-class _Series(_Span):
-    measure: str | None = Field(default=None, json_schema_extra={"enum": [*ALERT_MEASURES]})
-    zone: _Zone = None
-    points: int = Field(default=600, ge=1, le=5000, description="The most steps to give")
-
-
-class _Local(_Span):
-    time_zone: str | None = Field(default=None, description="By default, the server's")
-
-    def clock(self) -> Clock:
-        return Clock(time_zone(self.time_zone))
-
-
-class _Sheet(_Local):
-    decimal: Literal["point", "comma"] = "point"
-
-
-class _Figures(_Sheet):
-    step: spreadsheet.Step = "1min"
-
-
-class _Report(_Local):
-    camera: str | None = Field(default=None, description="By default, all")
 
 
 def history_routes(site: Site) -> APIRouter:
@@ -143,7 +59,9 @@ def history_routes(site: Site) -> APIRouter:
             response_model=list[model],  # type: ignore[valid-type]
             responses=_CSV,
         )
-        def records(name: str, request: Request, query: Annotated[_Records, Query()]) -> Response:
+        def records(
+            name: str, request: Request, query: Annotated[RecordsQuery, Query()]
+        ) -> Response:
             """Oldest first: the latest `limit` as JSON, or all as CSV."""
             check(request, query, name)
             span = table, name, _utc(query.since) or "0", _utc(query.until) or "A", query.zone
@@ -155,7 +73,7 @@ def history_routes(site: Site) -> APIRouter:
     serve_records("alerts", StoredAlert)
 
     @router.get("/cameras/{name:path}/series")
-    def series(name: str, request: Request, query: Annotated[_Series, Query()]) -> Chart:
+    def series(name: str, request: Request, query: Annotated[SeriesQuery, Query()]) -> Chart:
         """Any period in steps that keep its peaks, with thresholds, alerts and gaps."""
         check(request, query, name)
         if query.measure not in (None, *ALERT_MEASURES):
@@ -165,7 +83,9 @@ def history_routes(site: Site) -> APIRouter:
             return chart(archive, period, query.measure, query.zone, query.points)
 
     @router.get("/cameras/{name:path}/figures.csv", response_class=Response, responses=_CSV)
-    def figures_csv(name: str, request: Request, query: Annotated[_Figures, Query()]) -> Response:
+    def figures_csv(
+        name: str, request: Request, query: Annotated[FiguresQuery, Query()]
+    ) -> Response:
         """For a spreadsheet: a line for each step, in local time."""
         check(request, query, name)
 
@@ -180,7 +100,7 @@ def history_routes(site: Site) -> APIRouter:
         return _download("figures", lines())
 
     @router.get("/cameras/{name:path}/alerts.csv", response_class=Response, responses=_CSV)
-    def alerts_csv(name: str, request: Request, query: Annotated[_Sheet, Query()]) -> Response:
+    def alerts_csv(name: str, request: Request, query: Annotated[SheetQuery, Query()]) -> Response:
         """For a spreadsheet: a line for each alert, in local time."""
         check(request, query, name)
         with site.history.archive() as archive:
@@ -189,7 +109,7 @@ def history_routes(site: Site) -> APIRouter:
         return _download("alerts", iter([text]))
 
     @router.get("/report.html", response_class=HTMLResponse)
-    def report(request: Request, query: Annotated[_Report, Query()]) -> Response:
+    def report(request: Request, query: Annotated[ReportQuery, Query()]) -> Response:
         """One page that needs nothing else, as `crowdgauge report` writes it."""
         from crowdgauge.watching.history.report import report_html  # Matplotlib is slow to load
 
@@ -204,10 +124,6 @@ def history_routes(site: Site) -> APIRouter:
         return HTMLResponse(page, 200, _attachment("report.html"))
 
     return router
-
-
-def _ms(moment: datetime) -> int:
-    return min(max(0, ms_of(moment.replace(tzinfo=moment.tzinfo or UTC))), LATEST)
 
 
 def _utc(moment: datetime | None) -> str | None:

@@ -96,7 +96,7 @@ class Archive:
         found = spells.load(self.database, period.camera, period.since, period.until)
         # A reading from before the period may last into it.
         earlier = replace(period, since=max(0, period.since - QUARTER))
-        for rows in spells.readings(self.database, self._unrolled, earlier.key).values():
+        for _, rows in spells.readings(self.database, self._unrolled, earlier.key):
             spells.extend(found, rows)
         return {p: own for p, own in found.items() if any(s.until > period.since for s in own)}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,13 +16,14 @@ from matplotlib.ticker import MaxNLocator
 from crowdgauge.reporting.heat import PICTURE_SCALE
 from crowdgauge.reporting.plots import BLUE, ORANGE, figure_bytes, plain
 from crowdgauge.scene.measures import ALERT_MEASURES, LEVELS
+from crowdgauge.watching.history.chart import Chart, Series
 from crowdgauge.watching.history.crowd_map import CrowdMap
-from crowdgauge.watching.history.series import SPEED, Chart, Series
+from crowdgauge.watching.history.series import SPEED
 from crowdgauge.watching.history.setups import Setup
 from crowdgauge.watching.history.times import DAY, SECOND, Clock
 
 COLOURS = {"warning": ORANGE, "limit": "#b3261e"}
-_DASHES = {"warning": ":", "limit": "--"}
+_DASHES: dict[str, Literal[":", "--"]] = {"warning": ":", "limit": "--"}
 _GAP = "#d4d4d4"
 _MOST_PANELS = 25
 

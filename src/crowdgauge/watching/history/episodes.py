@@ -100,7 +100,7 @@ def reason_of(alert: Alert) -> str:
 
 def _episode(utc: str, alert: Alert) -> Episode:
     figures = alert.threshold, alert.value, alert.cause, reason_of(alert)
-    return Episode(*alert.key, *figures, raised=datetime.fromisoformat(utc))
+    return Episode(alert.zone, alert.level, alert.measure, *figures, datetime.fromisoformat(utc))
 
 
 def _note_acknowledgements(database: Connection, camera: str, found: list[Episode]) -> None:

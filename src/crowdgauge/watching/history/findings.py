@@ -8,10 +8,11 @@ from datetime import datetime
 from crowdgauge.scene.measures import LINE_MEASURES, MEASURES
 from crowdgauge.watching.history import spells
 from crowdgauge.watching.history.archive import Archive, Period
+from crowdgauge.watching.history.chart import Peak
 from crowdgauge.watching.history.crowd_map import CrowdMap
 from crowdgauge.watching.history.episodes import Episode
 from crowdgauge.watching.history.schema import CROSSINGS, Place
-from crowdgauge.watching.history.series import SPEED, Peak, peak_of, place_name, shown_places
+from crowdgauge.watching.history.series import SPEED, peak_of, place_name, shown_places
 from crowdgauge.watching.history.summaries import EMPTY, READINGS, TOTAL
 from crowdgauge.watching.history.times import DAY, MINUTE, SECOND, Clock, ceil, floor, ms_of
 

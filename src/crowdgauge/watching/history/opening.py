@@ -1,6 +1,7 @@
 """Opening what a report is made of: a history file, or a watch's folder. Neither is changed."""
 
 import json
+import logging
 import re
 import sqlite3
 from array import array
@@ -30,6 +31,8 @@ from crowdgauge.watching.history.times import Clock, ms_of
 
 _ROWS_NAME = re.compile(r"rows(-\d+)?\.jsonl")
 _FAULTY_ROW = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
+
+_log = logging.getLogger(__name__)
 
 
 def open_subjects(path: Path, clock: Clock, stack: ExitStack) -> list[Subject]:
@@ -72,6 +75,7 @@ def _up_to_date(database: sqlite3.Connection, stack: ExitStack) -> sqlite3.Conne
     if is_current(database):
         database.execute("BEGIN")
         return database
+    _log.info("An earlier release wrote this history. Summing it up may take some minutes.")
     copy = stack.enter_context(closing(sqlite3.connect("")))
     database.backup(copy)
     migrate(copy)
@@ -153,6 +157,6 @@ def _still(record: _Record, moment: datetime) -> bytes | None:
         with suppress(av.FFmpegError, OSError, IndexError), av.open(f"file:{path}") as video:
             video.seek(int(video_times[index] * av.time_base))
             for frame in video.decode(video.streams.video[0]):
-                if frame.time >= video_times[index] - 0.001:
-                    return jpeg(frame.to_image(), 80)  # type: ignore[no-untyped-call]
+                if (frame.time or 0) >= video_times[index] - 0.001:
+                    return jpeg(frame.to_image(), 80)
     return None

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crowdgauge.scene.measures import ALERT_MEASURES, COUNT
 from crowdgauge.version import __version__
+from crowdgauge.watching.history.chart import Chart, Peak, Series
 from crowdgauge.watching.history.drawing import COLOURS, crowd_picture, svg_panels
 from crowdgauge.watching.history.episodes import acknowledged_faults
 from crowdgauge.watching.history.findings import (
@@ -19,7 +20,7 @@ from crowdgauge.watching.history.findings import (
     episode_peak,
     place_findings,
 )
-from crowdgauge.watching.history.series import Chart, Peak, Series, chart, measure_name
+from crowdgauge.watching.history.series import chart, measure_name
 from crowdgauge.watching.history.setups import Setup
 from crowdgauge.watching.history.spells import CAUSES
 from crowdgauge.watching.history.times import Clock, duration_text, moment_of

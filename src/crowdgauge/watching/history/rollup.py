@@ -32,7 +32,7 @@ def roll_up(database: sqlite3.Connection) -> bool:
     claim = "UPDATE progress SET rolled_rowid = ?2 WHERE rolled_rowid = ?1"
     if database.execute(claim, span).rowcount:
         source = "readings WHERE rowid > ? AND rowid <= ?"
-        for camera, rows in spells.readings(database, source, span).items():
+        for camera, rows in spells.readings(database, source, span):
             spells.store(database, camera, rows)
         found = list(summaries.of_readings(database, source, span, summaries.ALL_FIGURES))
         for camera, place, figure, summary in found:

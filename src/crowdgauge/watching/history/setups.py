@@ -5,7 +5,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from crowdgauge.scene.lines import Line
 from crowdgauge.scene.measures import Level
+from crowdgauge.scene.scene_file import Zone
 from crowdgauge.watching.observation import Observation
 
 
@@ -38,9 +40,10 @@ class Setup:
             return Setup(setup.model, setup.model_sha256) if self.scene else setup
         if scene.sha256 == self.scene_sha256:
             return setup
+        places: list[Zone | Line] = [*scene.file.zones, *scene.file.lines]
         thresholds = tuple(
             Threshold(place.name, level, measure, value)
-            for place in (*scene.file.zones, *scene.file.lines)
+            for place in places
             for (measure, level), value in place.thresholds.items()
         )
         content = scene.file.model_dump(mode="json", exclude={"view"}, exclude_none=True)

@@ -2,14 +2,14 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 from typing import Literal, TypeAlias, cast
 
 from crowdgauge.watching.history.schema import AT_MS, VIEW, Place, series_id
-from crowdgauge.watching.history.summaries import place_of
+from crowdgauge.watching.history.summaries import ROWS_AT_ONCE, place_of
 from crowdgauge.watching.history.times import SECOND
 
 Cause: TypeAlias = Literal[
@@ -52,14 +52,16 @@ def load(database: sqlite3.Connection, camera: str, since: int, until: int) -> S
 
 def readings(
     database: sqlite3.Connection, source: str, values: Sequence[object]
-) -> dict[str, list[sqlite3.Row]]:
-    """By camera, as `extend` takes them."""
+) -> Iterator[tuple[str, list[sqlite3.Row]]]:
+    """By camera, in batches, as `extend` takes them."""
     columns = f"camera, zone, line, {AT_MS}, status, count IS NOT NULL, lasts_s"
-    by_camera = defaultdict(list)
-    for row in database.execute(f"SELECT {columns} FROM {source}", values):
-        if row[3] is not None:
-            by_camera[row[0]].append(row)
-    return by_camera
+    cursor = database.execute(f"SELECT {columns} FROM {source}", values)
+    while batch := cursor.fetchmany(ROWS_AT_ONCE):
+        by_camera = defaultdict(list)
+        for row in batch:
+            if row[3] is not None:
+                by_camera[row[0]].append(row)
+        yield from by_camera.items()
 
 
 def extend(spells: Spells, rows: Sequence[sqlite3.Row]) -> None:

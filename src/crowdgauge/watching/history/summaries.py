@@ -24,7 +24,7 @@ ALL_FIGURES = (*MEASURES, *LINE_FIGURES, "over")
 # Figures have four decimals. As whole numbers they take a third of the room.
 _SCALE = np.array([1, 1, 1e4, 1e4, 1e4, 1e4, 1e4])
 _AS_NUMBER = {"over": "CASE \"over\" WHEN 'warning' THEN 1 WHEN 'limit' THEN 2 END"}
-_BATCH = 50_000
+ROWS_AT_ONCE = 50_000
 
 
 def merged(summary: Summary, steps: NDArray[np.float64] | NDArray[np.intp]) -> Summary:
@@ -51,7 +51,7 @@ def of_readings(
     ranges = "low, high, low / count, high / count"
     query = f"SELECT camera, zone, line, {AT_MS}, {ranges}, {columns} FROM {source}"
     cursor = database.execute(query, values)
-    while batch := cursor.fetchmany(_BATCH):
+    while batch := cursor.fetchmany(ROWS_AT_ONCE):
         by_place = defaultdict(list)
         for row in batch:
             by_place[row[:3]].append(row[3:])

@@ -1,8 +1,9 @@
 """Moments as the history holds them, in milliseconds since 1970, and as people read them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil.tz import tzlocal
 
@@ -42,12 +43,12 @@ def time_zone(name: str | None) -> tzinfo:
     if not name:
         local: tzinfo = tzlocal()
         return local
-    try:
+    with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise CrowdgaugeError(
-            f"{name[:100]}: no such time zone. Give one such as Europe/Berlin, or UTC."
-        ) from None
+    for known in available_timezones():
+        if known.lower() == name.strip().lower().replace(" ", "_"):
+            return ZoneInfo(known)
+    raise CrowdgaugeError(f"{name[:100]}: no such time zone. Give one such as Europe/Berlin.")
 
 
 def parse_time(text: str, zone: tzinfo) -> datetime:
