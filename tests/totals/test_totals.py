@@ -88,6 +88,7 @@ def test_crops_and_a_pan_give_the_whole_photo_s_count(photos, counter, tmp_path)
         found = crowdgauge.total(sources, counter)
         assert found.count == pytest.approx(whole.count, rel=0.1)
         assert found.count == pytest.approx(sum(part.count for part in found.parts))
+        assert not found.poor_joins
         assert found.low < found.count < found.high
         width, height = found.map_size
         assert width / height == pytest.approx(2, rel=0.02)
@@ -104,6 +105,23 @@ def test_a_logo_on_two_photos_does_not_join_them(photos, counter):
     with pytest.raises(TotalError) as caught:
         crowdgauge.total(stamped, counter)
     assert caught.value.not_joined == ("picture 2",)
+
+
+def test_two_stands_that_look_alike_are_not_taken_for_one(photos):
+    wall = np.hstack([photos[0][:, :320], photos[1][:, :200], photos[0][:, :320]])
+    wall[200:, 520:] = photos[1][200:, 320:]
+    boxes = (0, 0, 0.38, 1), (0.62, 0, 1, 1), (0.25, 0, 0.55, 1), (0.45, 0, 0.75, 1)
+    _, owned = owned_by([shot(wall, box) for box in boxes])
+    widths = [part.mean() * (box[2] - box[0]) for part, box in zip(owned, boxes, strict=True)]
+    assert sum(widths) == pytest.approx(1, abs=0.02)
+
+
+def test_a_crowd_that_changed_between_photos_is_flagged(photos, counter):
+    later = photos[0].copy()
+    later[150:] = photos[1][150:]
+    found = crowdgauge.total([shot(photos[0], THIRDS[0]), shot(later, THIRDS[1])], counter)
+    assert found.row["poor_joins"] == [[1, 2]]
+    assert "#1 and #2 line up poorly" in found.table_lines[0]
 
 
 def test_a_cut_in_a_video_is_named_by_its_time(photos, counter, tmp_path):

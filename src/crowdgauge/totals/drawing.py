@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from crowdgauge.arrays import Rgb
-from crowdgauge.counting.doubt import in_words
 from crowdgauge.reporting.lettering import font
 from crowdgauge.totals.geometry import Floats, corners, fitted_size, mapped, shrinking
 from crowdgauge.totals.matching import reduced
@@ -85,7 +84,7 @@ def draw_total(total: "Total", joined: Rgb) -> Image.Image:
         lettering, rim = font(max(16, 11 * fine)), max(3, round(1.2 * fine))
         draw.text((x, y), text, colour_of(number), lettering, "mm", stroke_width=rim, stroke_fill=0)
     span = "" if total.low is None else f"  ({total.low:,.0f} to {total.high:,.0f})"
-    notes = [f"each place counted once, from {len(used)} picture(s)", *in_words(total.doubts)]
+    notes = [f"each place counted once, from its best view", *total.cautions]
     for text, down, size in (
         (f"{total.count:,.0f} people{span}", 0.6, 2.8),
         ("; ".join(notes), 4.1, 1.5),

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree, shortest_path
 
 from crowdgauge.counting.runtime import core_count
 from crowdgauge.totals.geometry import Floats, Size, cell_centres, inside, mapped
-from crowdgauge.totals.matching import Features, Link, features_of, link_between
+from crowdgauge.totals.matching import Features, Link, features_of, link_between, link_by
 from crowdgauge.totals.views import TotalError, View
 
 # Most pictures join at the first size. The second finds narrow overlaps and close-ups.
 _MATCHED_PIXELS = (250_000, 1_200_000)
-_DRIFT = 0.15
+_DRIFT = 0.25
+_LINED_UP, _BEYOND_DOUBT = 0.6, 0.9
 _MOST_NAMED = 8
 _MOST_THREADS = 4
 
@@ -57,10 +58,16 @@ class Joined:
         found = (np.flatnonzero(labels == label).tolist() for label in range(count))
         return sorted(found, key=len, reverse=True)
 
+    def poor_joins(self) -> list[tuple[int, int]]:
+        """The links that the set cannot do without, and in which the two pictures differ much."""
+        needed = np.transpose(minimum_spanning_tree(self._graph()).nonzero()).tolist()
+        pairs = sorted((min(pair), max(pair)) for pair in needed)
+        return [pair for pair in pairs if self.links[pair].likeness < _LINED_UP]
+
     def _graph(self) -> Floats:
         graph = np.zeros((len(self.views),) * 2)
         for pair, link in self.links.items():
-            graph[pair] = 1 + 1 / (2 + link.matches) ** 0.5
+            graph[pair] = 2 - link.likeness / 2
         return graph
 
 
@@ -70,41 +77,67 @@ def join(views: Sequence[View]) -> Joined:
         with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
             features = list(pool.map(lambda v, p=pixels: features_of(v.open(), p), views))
         joined = Joined(views, features, links)
-        _add_links(joined)
+        _find_links(joined)
         if len(joined.sets()) == 1:
             return joined
     raise _refusal(joined)
 
 
-def _add_links(joined: Joined) -> None:
-    """Neighbours in the list come first. Views that then prove to be far apart are not compared."""
-    views, links = joined.views, joined.links
-    sets, poses = list(range(len(views))), [np.eye(3)] * len(views)
-    pairs = sorted(combinations(range(len(views)), 2), key=lambda p: (p not in links, p[1] - p[0]))
-    for first, second in pairs:
-        is_apart = sets[first] != sets[second]
-        expected = poses[second] @ np.linalg.inv(poses[first])
-        if (first, second) not in links and (
-            is_apart or _may_overlap(joined, first, second, expected)
-        ):
-            link = link_between(joined.features[first], joined.features[second])
-            if link is None and second == first + 1:
-                followed = views[second].from_previous
-                link = None if followed is None else Link(followed, 0)
-            if link:
-                links[first, second] = link
-        if is_apart and (first, second) in links:
-            change = np.linalg.inv(poses[second]) @ links[first, second].matrix @ poses[first]
+class _Chart:
+    """Which views are known to hang together, and how."""
+
+    def __init__(self, views: int) -> None:
+        self._sets, self._poses = list(range(views)), [np.eye(3)] * views
+
+    def expected(self, first: int, second: int) -> Floats | None:
+        is_apart = self._sets[first] != self._sets[second]
+        return None if is_apart else self._poses[second] @ np.linalg.inv(self._poses[first])
+
+    def attach(self, first: int, second: int, matrix: Floats) -> None:
+        sets, poses = self._sets, self._poses
+        if sets[first] != sets[second]:
+            change = np.linalg.inv(poses[second]) @ matrix @ poses[first]
             for view in [view for view, one in enumerate(sets) if one == sets[second]]:
                 sets[view], poses[view] = sets[first], poses[view] @ change
 
 
-def _may_overlap(joined: Joined, first: int, second: int, matrix: Floats) -> bool:
-    ways = (first, second, matrix), (second, first, np.linalg.inv(matrix))
-    return any(
+def _find_links(joined: Joined) -> None:
+    """Two stands of a stadium can look alike, so a link gives way to any better ones."""
+    chart, found = _Chart(len(joined.views)), dict(joined.links)
+    # Neighbours in the list come first. Views that then prove to be far apart are not compared.
+    for pair in sorted(combinations(range(len(joined.views)), 2), key=lambda p: p[1] - p[0]):
+        followed = joined.views[pair[1]].from_previous if pair[1] == pair[0] + 1 else None
+        if pair not in found and _may_overlap(joined, *pair, chart.expected(*pair)):
+            features = joined.features[pair[0]], joined.features[pair[1]]
+            link = link_between(*features)
+            if followed is not None and not (link and _agree(joined, *pair, link, followed)):
+                link = link_by(*features, followed)
+            if link:
+                found[pair] = link
+        if pair in found and (followed is not None or found[pair].likeness >= _BEYOND_DOUBT):
+            chart.attach(*pair, found[pair].matrix)
+    joined.links.clear()
+    for pair, link in sorted(found.items(), key=lambda item: -item[1].likeness):
+        chart.attach(*pair, link.matrix)
+        if _agree(joined, *pair, link, chart.expected(*pair)):
+            joined.links[pair] = link
+
+
+def _may_overlap(joined: Joined, first: int, second: int, matrix: Floats | None) -> bool:
+    return matrix is None or any(
         inside(mapped(way, cell_centres(joined.size(a), 8, 8))[0], joined.size(b), _DRIFT).any()
-        for a, b, way in ways
+        for a, b, way in ((first, second, matrix), (second, first, np.linalg.inv(matrix)))
     )
+
+
+def _agree(joined: Joined, first: int, second: int, link: Link, expected: Floats | None) -> bool:
+    cells, size = cell_centres(joined.size(first), 32, 32), joined.size(second)
+    places = mapped(link.matrix, cells)[0]
+    shared = inside(places, size)
+    if expected is None or not shared.any():
+        return True
+    gaps = np.abs(mapped(expected, cells[shared])[0] - places[shared]) / size
+    return bool(np.median(gaps.max(axis=1)) < _DRIFT)
 
 
 def _refusal(joined: Joined) -> TotalError:

@@ -48,7 +48,8 @@ class Features:
 class Link(NamedTuple):
     matrix: Floats
     """From the first picture's pixels to the second's."""
-    matches: int
+    likeness: float
+    """How well they line up where they overlap: 1 for a perfect fit, and 0 for none."""
 
 
 def reduced(picture: Picture, size: Size) -> NDArray[np.uint8]:
@@ -81,10 +82,14 @@ def link_between(first: Features, second: Features) -> Link | None:
             return None
         if _is_plausible(matrix, here[agree]):
             matrix = at_full_size(matrix, first.to_grey, second.to_grey)
-            if _likeness(*same_part(first, second, matrix, _COMPARED_PIXELS)) >= _LEAST_LIKENESS:
-                return Link(matrix, int(agree.sum()))
+            if (link := link_by(first, second, matrix)).likeness >= _LEAST_LIKENESS:
+                return link
         here, there = here[~agree], there[~agree]
     return None
+
+
+def link_by(first: Features, second: Features, matrix: Floats) -> Link:
+    return Link(matrix, _likeness(*same_part(first, second, matrix, _COMPARED_PIXELS)))
 
 
 def fitted_map(

@@ -23,7 +23,7 @@ from crowdgauge.totals.layout import laid_out
 from crowdgauge.totals.ownership import owned_parts
 from crowdgauge.totals.views import TotalError, TotalSource, View, views_of
 
-COLUMNS = ("source", "model", "count", "low", "high", "doubts", "error")
+COLUMNS = ("source", "model", "count", "low", "high", "doubts", "poor_joins", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,18 @@ class Total:
     """The 90% range of the counting. It allows nothing for people who moved between pictures."""
     doubts: tuple[Reason, ...]
     parts: tuple[Part, ...]
+    poor_joins: tuple[tuple[int, int], ...]
+    """Pairs of parts, numbered from 1, between which the crowd or the camera moved."""
     model: str
     model_sha256: str
     map_size: Size
+
+    @property
+    def cautions(self) -> list[str]:
+        pairs = ", ".join(f"#{first} and #{second}" for first, second in self.poor_joins[:4])
+        pairs += " and others" * (len(self.poor_joins) > 4)
+        moved = f"{pairs} line up poorly: people may be missed or counted twice there"
+        return [moved] * bool(pairs) + in_words(self.doubts)
 
     @property
     def row(self) -> Row:
@@ -67,6 +76,7 @@ class Total:
             "model": self.model,
             **rounded({"count": self.count, "low": self.low, "high": self.high}),
             "doubts": list(self.doubts),
+            "poor_joins": [list(pair) for pair in self.poor_joins],
             "pictures": [part.row for part in self.parts],
             "model_sha256": self.model_sha256,
             "row_version": ROW_VERSION,
@@ -74,7 +84,7 @@ class Total:
 
     @property
     def table_lines(self) -> list[str]:
-        lines = [table_line(self.count, self.low, self.high, "total", in_words(self.doubts))]
+        lines = [table_line(self.count, self.low, self.high, "total", self.cautions)]
         for number, part in enumerate(self.parts, start=1):
             used = f"{part.owned.mean():.0%} of it used" if part.estimate else "not needed"
             lines.append(
@@ -111,7 +121,8 @@ def total(
         parts.append(Part(view, joined.size(number), owned, estimate, to_map[number]))
     whole = _pooled([part.estimate for part in parts if part.estimate])
     figures = whole.count, whole.low, whole.high, whole.doubts
-    return Total(*figures, tuple(parts), counter.name, counter.sha256, map_size)
+    poor_joins = tuple((first + 1, second + 1) for first, second in joined.poor_joins())
+    return Total(*figures, tuple(parts), poor_joins, counter.name, counter.sha256, map_size)
 
 
 def error_row(sources: Iterable[str], error: Exception) -> Row:

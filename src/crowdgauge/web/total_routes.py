@@ -12,7 +12,7 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from crowdgauge.counting.counter import CrowdCounter
-from crowdgauge.counting.doubt import Reason, in_words
+from crowdgauge.counting.doubt import Reason
 from crowdgauge.media.photos import MAX_PIXELS
 from crowdgauge.reporting.overlay import jpeg
 from crowdgauge.reporting.row_formats import Format, RowFormatter
@@ -42,6 +42,7 @@ class TotalRow(BaseModel):
     low: float | None = Field(description="The 90% range; null for an uncalibrated model")
     high: float | None
     doubts: list[Reason]
+    poor_joins: list[tuple[int, int]] = Field(description="Pictures, from 1, that line up poorly")
     pictures: list[PictureShare]
     model_sha256: str
     row_version: int
@@ -114,7 +115,7 @@ def _for_the_page(found: Total) -> Row:
     return {
         "row": found.row,
         "csv": table.start() + table.row(found.row),
-        "doubts_in_words": in_words(found.doubts),
+        "cautions": found.cautions,
         "size": found.map_size,
         "photo": f"data:image/jpeg;base64,{_base64(Image.fromarray(joined))}",
         "marked": _base64(drawing.draw_total(found, joined)),

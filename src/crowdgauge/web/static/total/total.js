@@ -103,11 +103,11 @@ function refusal(error, strays) {
   ];
 }
 
-function result({ row, doubts_in_words: doubts }) {
+function result({ row, cautions }) {
   return [
     html("p", { class: "figure" }, whole(row.count), " ", html("small", {}, "people in all")),
     range(row) && html("p", {}, `Likely ${range(row)} (90% range)`),
-    ...doubts.map((doubt) => html("p", { class: "muted" }, doubt)),
+    ...cautions.map((caution) => html("p", { class: "error" }, caution)),
     html("p", { class: "muted" }, `Counted with the ${row.model} model.`),
   ];
 }
