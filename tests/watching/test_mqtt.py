@@ -93,6 +93,16 @@ def test_home_assistant_follows_a_camera_through_blindness_renaming_and_removal(
         wait_for(lambda: not held_by(events(heard)))
 
 
+def test_a_group_is_published_as_its_total(tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        heard = broker.read()
+        with closing(Outbox(tmp_path / "outbox", [Mqtt(broker.url)])) as outbox:
+            outbox.add(replace(seen(90, zone="total"), is_group=True, lines=()))
+            expected = {"Status": "ok", "total count": "90", "total alert": "limit"}
+            wait_for(lambda: sensors(heard) == expected)
+    assert json.loads(dict(heard)[f"{ROOT}/state"])["count"] == 90
+
+
 def test_alerts_wait_for_a_broker_and_its_state_is_restored_after_it_forgets(tmp_path):
     broker = Mosquitto(tmp_path)
     with closing(Outbox(tmp_path / "outbox", [Mqtt(broker.url)], 0)) as outbox:

@@ -129,6 +129,16 @@ def test_a_target_that_is_down_delays_no_other_and_catches_up_after_a_restart(
     assert SECRET not in caplog.text
 
 
+def test_a_removal_is_told_to_those_who_knew_of_the_camera(tmp_path, chats):
+    with closing(Outbox(tmp_path / "outbox", notifiers([SLACK]))) as outbox:
+        tell(outbox, seen(0, LIMIT))
+    for _ in range(2):
+        with closing(Outbox(tmp_path / "outbox", notifiers([SLACK, TEAMS]))) as outbox:
+            outbox.retire("Gate")
+    assert titles(chats.shown["slack"])[1:] == ["No longer watched", "Crowd alert withdrawn"]
+    assert chats.shown["teams"] == []
+
+
 def test_a_test_message_says_which_target_failed(chats):
     chats.answer |= {"discord": 404, "teams": 307}
     trials = send_test([object(), *notifiers([SLACK, DISCORD, TEAMS])])
@@ -155,6 +165,7 @@ def test_a_test_message_says_which_target_failed(chats):
         ),
         (seen(0, replace(LIMIT, measure="pressure", value=0.03)), "0.030/s² (not validated)."),
         (seen(0, LIMIT, status="no_picture"), "so there may be more."),
+        (seen(0, LIMIT, is_group=True), "The total for “Gate” reached its limit"),
         (seen(0, LIMIT.as_removed()), "This says nothing about the crowd."),
         (seen(81, LIMIT, utc=None), "at 0:01:21 into the recording"),
     ],

@@ -21,7 +21,7 @@ from crowdgauge.watching.alerts import possible_alerts
 from crowdgauge.watching.observation import Alert, AlertKey, AlertState, Observation
 from crowdgauge.watching.sinks.courier import Courier, Follower, Receiver, Selective
 from crowdgauge.watching.sinks.ledger import Ledger
-from crowdgauge.watching.sinks.messages import REMOVED, Message, Told, news
+from crowdgauge.watching.sinks.messages import REMOVED, CameraState, Message, Told, news
 
 _log = logging.getLogger(__name__)
 
@@ -157,10 +157,11 @@ class Outbox:
             )
 
         receiver = courier.receiver
-        told = told or Told(receiver.address)
-        if isinstance(receiver, Selective):
-            return receiver.news(seen, told, wants_reminder)
-        return news(seen, told, receiver.address)
+        if not isinstance(receiver, Selective):
+            return news(seen, told or Told(receiver.address), receiver.address)
+        if told is None and seen.error == REMOVED:  # it never knew of this camera
+            return [], Told(receiver.address, CameraState(seen.status))
+        return receiver.news(seen, told or Told(receiver.address), wants_reminder)
 
     def _read_earlier(self) -> list[tuple[str, Message]]:
         waiting = []

@@ -32,7 +32,7 @@ class Connection:
         self._wanted: Mapping[str, str] | None = None
         self._unsent_figures: Mapping[str, str] = {}
         self._refusals: dict[int, DeliveryError] = {}
-        self._is_up = self._is_closed = False
+        self._is_up = self._is_closed = self._was_refused = False
         self._fault: str | None = None
         self.used_at_s = time.monotonic()
         protocol = MQTTv311 if broker.is_old else MQTTv5
@@ -90,6 +90,11 @@ class Connection:
     def _answered(self, message_id: int, reason: ReasonCode) -> None:
         """Paho holds a lock of its own here, so this must not take ours."""
         if reason.is_failure:
+            if not self._was_refused:
+                _log.warning(
+                    "The MQTT broker refuses topics of %s: %s", self._topics.source, reason
+                )
+            self._was_refused = True
             self._refusals[message_id] = DeliveryError(str(reason), is_refusal=True)
 
     def _bring_up_to_date(self, held: Mapping[str, str] | None) -> None:
@@ -101,7 +106,9 @@ class Connection:
         held = held or {}
         for topic, payload in (dict.fromkeys(held, "") | dict(self._wanted)).items():
             if payload != held.get(topic):
-                self._client.publish(topic, payload, retain=True)
+                # An answer to this one shows at the start whether the user may publish.
+                asks = topic == self._topics.availability and bool(payload)
+                self._client.publish(topic, payload, qos=int(asks), retain=True)
         for topic, payload in self._unsent_figures.items():
             self._client.publish(topic, payload)
         self._unsent_figures = {}

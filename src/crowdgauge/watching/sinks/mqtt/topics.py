@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.figures import WatchedZone
-from crowdgauge.scene.measures import COUNT, LINE_MEASURES, MEASURES, SECONDS_TO_LIMIT
+from crowdgauge.scene.measures import COUNT, LINE_MEASURES, MEASURES, SECONDS_TO_LIMIT, Measure
 from crowdgauge.version import __version__
 from crowdgauge.watching.alerts import possible_alerts
 from crowdgauge.watching.observation import Observation
@@ -38,7 +38,8 @@ class Topics:
 
     def figures(self, seen: Observation) -> dict[str, str]:
         """Unknown figures are null, so that no reader keeps showing the last that was known."""
-        row: Row = dict.fromkeys(("count", "low", "high")) | seen.row
+        total = seen.row["zones"][0] if seen.is_group and seen.zones else {}
+        row: Row = {key: total.get(key) for key in ("count", "low", "high")} | seen.row
         row.pop("points", None)
         when = {key: row.get(key) for key in ("status", "time_s", "utc")}
         zones = {name: asdict(WatchedZone(name)) for name in _zone_names(seen)}
@@ -77,9 +78,7 @@ class Topics:
             yield self._sensor("People", f"{self._root}/state", COUNT.key, COUNT.unit)
         for zone in _zone_names(seen):
             for measure in (*MEASURES.values(), SECONDS_TO_LIMIT):
-                if _can_measure(seen, zone, measure.needs) and not (
-                    seen.is_group and measure.needs_video
-                ):
+                if _can_measure(seen, zone, measure):
                     label = measure.name + " (not validated)" * (measure.key == "pressure")
                     name, topic = f"{zone} {label}", self._zone(zone)
                     yield self._sensor(name, topic, measure.key, measure.unit, measure.decimals)
@@ -128,11 +127,13 @@ def _zones_with_alerts(seen: Observation) -> list[str]:
     return list(dict.fromkeys(alert.zone for alert in possible_alerts(seen.scene)))
 
 
-def _can_measure(seen: Observation, zone: str, needs: str | None) -> bool:
+def _can_measure(seen: Observation, zone: str, measure: Measure) -> bool:
     """By the scene and not by this frame, since a sensor must outlast a blind spell."""
     if seen.scene is None:
         return False
-    file = seen.scene.file
+    if seen.is_group:
+        return measure is COUNT or any(a.measure == measure.key for a in possible_alerts(seen.scene))
+    file, needs = seen.scene.file, measure.needs
     has_area = any(one.name == zone and one.area_m2 for one in file.zones)
     return needs is None or bool(file.ground or file.drone) or (needs == "area" and has_area)
 

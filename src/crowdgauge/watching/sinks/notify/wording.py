@@ -101,7 +101,8 @@ def _of_alert(message: Message, alert: Alert, when: str) -> Words:
         return Words("Crowd warning: close to the limit", body, "warning")
     if alert.cause == "rising":
         soon = f"in about {max(10, round(alert.seconds_to_limit or 0, -1)):.0f} seconds"
-        body = f"{place} was filling at {when}, and may reach its limit {soon}: {facts}"
+        change = "rising" if message.is_group else "filling"
+        body = f"{place} was {change} at {when}, and may reach its limit {soon}: {facts}"
         return Words("Crowd warning: filling", body, "warning")
     body = f"{place} reached its {level} at {when}: {facts}"
     if alert.level == "limit":

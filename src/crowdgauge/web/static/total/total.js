@@ -9,28 +9,30 @@ const store = new Store("total");
 const opened = Undoable.open(store, "files", []);
 let files, answer, asking;
 
-async function addFiles(added) {
+const markOf = (file) => [file.name, file.size, file.lastModified].join();
+
+async function addFiles(given) {
   await opened;
-  const entries = [];
+  const added = given.filter((file) => !files.value.some(({ mark }) => mark === markOf(file)));
+  if (!added.length) return toast(new Error("Those files are in the list already."));
   try {
-    for (const file of added) {
-      const listed = [...files.value, ...entries];
-      const mark = [file.name, file.size, file.lastModified].join();
-      if (listed.some((entry) => entry.mark === mark)) continue;
-      const { bytes } = await getJson("v1/total/limits");
-      if (listed.reduce((sum, entry) => sum + entry.size, file.size) > bytes)
-        throw new Error(
-          `${file.name} was not added: the page takes ${bytes / 2 ** 20} MiB in all. ` +
-            "For more, use the command: crowdgauge total.",
-        );
-      const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
-      await store.set(id, await ownCopy(file));
-      entries.push({ id, mark, name: unusedName(file.name, listed), size: file.size });
+    const { bytes } = await getJson("v1/total/limits");
+    if ([...files.value, ...added].reduce((sum, { size }) => sum + size, 0) > bytes)
+      throw new Error(
+        `The page takes ${bytes / 2 ** 20} MiB in all. For more, use the command: crowdgauge total.`,
+      );
+    const copies = await Promise.all(added.map(ownCopy));
+    const ids = copies.map(() => crypto.getRandomValues(new Uint32Array(2)).join("-"));
+    await Promise.all(ids.map((id, n) => store.set(id, copies[n])));
+    const listed = [...files.value];
+    for (const [n, file] of added.entries()) {
+      const name = unusedName(file.name, listed);
+      listed.push({ id: ids[n], mark: markOf(file), name, size: file.size });
     }
+    files.change(listed);
   } catch (error) {
-    return toast(new Error(`No file was added. ${error.message}`));
+    toast(new Error(`No file was added. ${error.message}`));
   }
-  if (entries.length) files.change([...files.value, ...entries]);
 }
 
 // Phones give every photo one name, and the answer tells them apart by name.
