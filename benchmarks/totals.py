@@ -17,12 +17,11 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from sweeps import pan, shot
-
 import crowdgauge
 from crowdgauge.media.photos import read_rgb
 from crowdgauge.totals.total import total
 from helpers import write_video
+from sweeps import pan, shot
 
 TARGET = 0.07
 

@@ -5,7 +5,6 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from sweeps import pan, shot, turned
 
 import crowdgauge
 from crowdgauge import CrowdgaugeError, TotalError
@@ -14,6 +13,7 @@ from crowdgauge.totals.joining import join
 from crowdgauge.totals.ownership import owned_parts
 from crowdgauge.totals.views import views_of
 from helpers import run, run_json, write_video
+from sweeps import pan, shot, turned
 
 THIRDS = (0, 0, 0.46, 1), (0.27, 0, 0.73, 1), (0.54, 0, 1, 1)
 
@@ -84,6 +84,7 @@ def test_crops_and_a_pan_give_the_whole_photo_s_count(photos, counter, tmp_path)
     ]
     there_and_back = np.interp(range(30), (0, 8, 24, 29), (0.5, 0, 1, 0.7))
     frames = [np.zeros_like(pan(rgb, 0.4, [0])[0]), *pan(rgb, 0.4, there_and_back)]
+    frames[18:20] = [cv2.blur(frame, (60, 1)) for frame in frames[18:20]]  # a jerk
     for sources in (crops, write_video(tmp_path / "pan.mp4", frames)):
         found = crowdgauge.total(sources, counter)
         assert found.count == pytest.approx(whole.count, rel=0.1)

@@ -12,7 +12,6 @@ from apprise.url import URLBase
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from services import DISCORD, SECRET, SLACK, TEAMS, TELEGRAM, Chats
 
 from crowdgauge import CrowdgaugeError, Observation
 from crowdgauge.cli.options import receivers_for
@@ -23,6 +22,7 @@ from crowdgauge.watching.sinks.notify import Trial, notifiers, send_test
 from crowdgauge.watching.sinks.notify.wording import as_text, words_for
 from crowdgauge.watching.sinks.outbox import Outbox
 from helpers import wait_for
+from services import DISCORD, SECRET, SLACK, TEAMS, TELEGRAM, Chats
 
 LIMIT = Alert("raised", "Queue", "limit", "count", 93.0, 80.0)
 WARNING = replace(LIMIT, level="warning", threshold=60.0)

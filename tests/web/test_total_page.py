@@ -5,11 +5,11 @@ import httpx
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from sweeps import pan, shot
 
 from crowdgauge.media.photos import read_rgb
 from helpers import write_video
 from pages import downloaded
+from sweeps import pan, shot
 
 DROP = """async (url) => {
   const dataTransfer = new DataTransfer();

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Floats, Rgb
 from crowdgauge.reporting.lettering import font
-from crowdgauge.totals.geometry import Floats, corners, fitted_size, mapped, shrinking
+from crowdgauge.totals.geometry import corners, fitted_size, mapped, shrinking
 from crowdgauge.totals.matching import reduced
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def joined_picture(total: "Total") -> Rgb:
         right, bottom = np.ceil(outline.max(axis=0)).astype(int)
         box = np.s_[top:bottom, left:right]
         to_box = np.array([[1, 0, -left - 0.5], [0, 1, -top - 0.5], [0, 0, 1]]) @ part.to_map
-        pixels = np.prod(part.size) * min(1, growth.mean()) ** 2
+        pixels = part.size[0] * part.size[1] * min(1.0, float(growth.mean())) ** 2
         rgb = reduced(part.view.open(), fitted_size(part.size, pixels))
         layers = []
         for layer, border in ((rgb, cv2.BORDER_REPLICATE), (part.owned + 1, cv2.BORDER_CONSTANT)):
@@ -84,7 +84,7 @@ def draw_total(total: "Total", joined: Rgb) -> Image.Image:
         lettering, rim = font(max(16, 11 * fine)), max(3, round(1.2 * fine))
         draw.text((x, y), text, colour_of(number), lettering, "mm", stroke_width=rim, stroke_fill=0)
     span = "" if total.low is None else f"  ({total.low:,.0f} to {total.high:,.0f})"
-    notes = [f"each place counted once, from its best view", *total.cautions]
+    notes = ["each place counted once, from its best view", *total.cautions]
     for text, down, size in (
         (f"{total.count:,.0f} people{span}", 0.6, 2.8),
         ("; ".join(notes), 4.1, 1.5),

@@ -5,7 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from crowdgauge.arrays import Floats
+
 Size: TypeAlias = tuple[int, int]
 
 
@@ -45,11 +46,11 @@ def inside(points: Floats, size: Size, margin: float = 0) -> NDArray[np.bool_]:
 
 def cell_centres(size: Size, columns: int, rows: int) -> Floats:
     x, y = np.meshgrid(np.arange(0.5, columns) / columns, np.arange(0.5, rows) / rows)
-    return np.column_stack([x.ravel(), y.ravel()]) * size
+    return np.asarray(np.column_stack([x.ravel(), y.ravel()]) * size)
 
 
 def corners(size: Size) -> Floats:
-    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float) * size
+    return np.array([[0, 0], [size[0], 0], size, [0, size[1]]], float)
 
 
 def fitted_size(size: Size, pixels: float) -> Size:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree, shortest_path
 
+from crowdgauge.arrays import Floats
 from crowdgauge.counting.runtime import core_count
-from crowdgauge.totals.geometry import Floats, Size, cell_centres, inside, mapped
+from crowdgauge.totals.geometry import Size, cell_centres, inside, mapped
 from crowdgauge.totals.matching import Features, Link, features_of, link_between, link_by
 from crowdgauge.totals.views import TotalError, View
 
@@ -78,8 +79,11 @@ def join(views: Sequence[View]) -> Joined:
             features = list(pool.map(lambda v, p=pixels: features_of(v.open(), p), views))
         joined = Joined(views, features, links)
         _find_links(joined)
-        if len(joined.sets()) == 1:
+        if len(sets := joined.sets()) == 1:
             return joined
+        # What came before a jerk joins what came after it, so its blur hides no gap.
+        if len(needed := [one for one in sets if not all(views[n].is_jerk for n in one)]) == 1:
+            return join([views[n] for n in needed[0]])
     raise _refusal(joined)
 
 
@@ -141,19 +145,22 @@ def _agree(joined: Joined, first: int, second: int, link: Link, expected: Floats
 
 
 def _refusal(joined: Joined) -> TotalError:
-    main, *others = ([joined.views[view].name for view in one] for one in joined.sets())
-    strays = [name for names in others for name in names]
+    main, *others = ([joined.views[view] for view in one] for one in joined.sets())
+    strays = [view for views in others for view in views]
     verb = "does" if len(strays) == 1 else "do"
     advice = (
         "A video must be one unbroken, slow sweep."
         if any(view.time_s is not None for view in joined.views)
         else "Each photo must overlap another by about a quarter, and be taken from the same spot."
     )
-    return TotalError(
-        f"{_listed(strays)} {verb} not join {_listed(main)}, so there is no total. {advice}", strays
-    )
+    cause = f"{_listed(strays)} {verb} not join {_listed(main)}, so there is no total. {advice}"
+    return TotalError(cause, (view.name for view in strays))
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+def _listed(views: list[View]) -> str:
+    names = [views[0].name]
+    for before, view in pairwise(views[:_MOST_NAMED]):
+        is_same_video = view.time_s is not None and view.source == before.source
+        names.append(view.name.removeprefix(f"{view.source} at ") if is_same_video else view.name)
+    more = f" and {len(views) - _MOST_NAMED} more" if len(views) > _MOST_NAMED else ""
+    return ", ".join(names) + more

@@ -6,8 +6,8 @@ from functools import partial
 import cv2
 import numpy as np
 
+from crowdgauge.arrays import Floats
 from crowdgauge.totals.geometry import (
-    Floats,
     Size,
     cell_centres,
     corners,
@@ -49,7 +49,7 @@ def laid_out(joined: Joined) -> tuple[list[Floats], Size]:
 def _chained(joined: Joined, link: Callable[[int, int], Floats]) -> list[Floats]:
     costs, before = joined.routes()
     middle = int(np.argmin(costs.max(axis=1) + 1e-3 * costs.sum(axis=1)))
-    maps = [np.eye(3)] * len(costs)
+    maps: list[Floats] = [np.eye(3)] * len(costs)
     for view in np.argsort(costs[middle])[1:]:
         via = int(before[middle, view])
         maps[view] = maps[via] @ link(int(view), via)

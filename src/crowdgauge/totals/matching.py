@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdgauge.arrays import Grid
+from crowdgauge.arrays import Floats, Grid
 from crowdgauge.counting.grids import blur
 from crowdgauge.media.picture import Picture
 from crowdgauge.totals.geometry import (
-    Floats,
     Size,
     at_full_size,
     fitted_size,
@@ -105,9 +104,9 @@ def fitted_map(
     plain, _ = cv2.estimateAffinePartial2D(here, there, ransacReprojThreshold=slack_px)
     full, _ = cv2.findHomography(here, there, cv2.USAC_MAGSAC, slack_px, maxIters=2000)
     fits = []
-    for matrix, handicap in ((plain, 1.0), (full, 1.03)):
-        if matrix is not None:
-            matrix = np.vstack([matrix, [0, 0, 1]])[:3]
+    for fit, handicap in ((plain, 1.0), (full, 1.03)):
+        if fit is not None:
+            matrix = np.vstack([fit, [0, 0, 1]])[:3].astype(float)
             if abs(np.linalg.det(matrix)) > 1e-9:
                 matrix = normalised(matrix)
                 errors = np.linalg.norm(mapped(matrix, here)[0] - there, axis=1) / slack_px

@@ -6,9 +6,9 @@ counts play no part: choosing by them would choose their errors.
 
 import numpy as np
 
-from crowdgauge.arrays import Grid
+from crowdgauge.arrays import Floats, Grid
 from crowdgauge.counting.grids import blur
-from crowdgauge.totals.geometry import Floats, Size, cell_centres, fitted_size, inside, mapped
+from crowdgauge.totals.geometry import Size, cell_centres, fitted_size, inside, mapped
 from crowdgauge.totals.joining import Joined
 from crowdgauge.totals.matching import same_part
 

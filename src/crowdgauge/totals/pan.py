@@ -10,11 +10,10 @@ import av
 import cv2
 import numpy as np
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Floats, Rgb
 from crowdgauge.errors import VideoError
 from crowdgauge.media.frames import Frame, recorded_frames
 from crowdgauge.totals.geometry import (
-    Floats,
     Size,
     at_full_size,
     cell_centres,
@@ -31,6 +30,7 @@ _TRACKED_PIXELS = 120_000
 _LEAST_TRACKED, _LEAST_TRACKED_SHARE = 12, 0.3
 _LEAST_OVERLAP, _MOST_MISSED, _MOST_ZOOM = 0.35, 0.03, 1.5
 _BLANK_CONTRAST = 3
+_JERK_FRAMES = 5
 # No playlists, which would make FFmpeg open whatever they name.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,h264,hevc"
 
@@ -39,6 +39,7 @@ class KeyFrame(NamedTuple):
     time_s: float
     rgb: Rgb
     from_previous: Floats | None
+    is_jerk: bool
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,16 @@ def key_frames(file: BinaryIO, name: str) -> Iterator[KeyFrame]:
     shots = _shots(file, name)
     if not shots:
         raise VideoError(f"{name}: every frame is blank")
-    # A lone frame between two others is the blur of a jerk. If it hid a gap, they will not join.
-    shots = [shot for n, shot in enumerate(shots) if len(shot) > 1 or n in (0, len(shots) - 1)]
-    wanted: dict[int, Floats | None] = {}
+    wanted: dict[int, tuple[Floats | None, bool]] = {}
     for shot in shots:
         chosen = [shot[place] for place in _chosen(shot)]
-        wanted[chosen[0].number] = None
-        wanted |= {b.number: b.pose @ np.linalg.inv(a.pose) for a, b in pairwise(chosen)}
+        is_jerk = len(shot) <= _JERK_FRAMES and shot is not shots[0] and shot is not shots[-1]
+        steps = [None, *(b.pose @ np.linalg.inv(a.pose) for a, b in pairwise(chosen))]
+        wanted |= {frame.number: (step, is_jerk) for frame, step in zip(chosen, steps, strict=True)}
     with closing(_frames(file, name)) as frames:
         for number, frame in enumerate(frames):
             if number in wanted and frame.load:
-                yield KeyFrame(frame.time_s, frame.load(), wanted[number])
+                yield KeyFrame(frame.time_s, frame.load(), *wanted[number])
 
 
 def _frames(file: BinaryIO, name: str) -> Generator[Frame]:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from crowdgauge.arrays import Grid
+from crowdgauge.arrays import Floats, Grid
 from crowdgauge.counting import grids
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.doubt import DoubtMaps, Reason, in_words
@@ -17,7 +17,7 @@ from crowdgauge.counting.estimate import Estimate
 from crowdgauge.reporting.row_formats import table_line
 from crowdgauge.reporting.rows import ROW_VERSION, Row, rounded
 from crowdgauge.totals.drawing import draw_total, joined_picture
-from crowdgauge.totals.geometry import Floats, Size
+from crowdgauge.totals.geometry import Size
 from crowdgauge.totals.joining import join
 from crowdgauge.totals.layout import laid_out
 from crowdgauge.totals.ownership import owned_parts

@@ -11,12 +11,11 @@ from typing import BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 
-from crowdgauge.arrays import Rgb
+from crowdgauge.arrays import Floats, Rgb
 from crowdgauge.errors import CrowdgaugeError
 from crowdgauge.media.finding import find_photos
 from crowdgauge.media.photos import PHOTO_SUFFIXES, PhotoSource, declared_pixels
 from crowdgauge.media.picture import Picture
-from crowdgauge.totals.geometry import Floats
 from crowdgauge.totals.pan import key_frames
 
 MOST_VIEWS = 100
@@ -46,6 +45,8 @@ class View:
     time_s: float | None = None
     from_previous: Floats | None = field(default=None, repr=False)
     """The map from the view before, where a video was followed from that one to this."""
+    is_jerk: bool = False
+    """From a moment in a video that could not be followed. It may be nothing but blur."""
 
     @property
     def name(self) -> str:
@@ -91,7 +92,7 @@ def _views(source: TotalSource, unnamed: str) -> Iterator[View]:
     with ExitStack() as stack:
         for frame in key_frames(content or stack.enter_context(Path(name).open("rb")), name):
             kept = partial(Picture, _on_disk(frame.rgb), name)
-            yield View(name, kept, frame.time_s, frame.from_previous)
+            yield View(name, kept, frame.time_s, frame.from_previous, frame.is_jerk)
 
 
 def _is_photo(name: str, content: BinaryIO | None) -> bool:

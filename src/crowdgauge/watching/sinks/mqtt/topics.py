@@ -132,7 +132,9 @@ def _can_measure(seen: Observation, zone: str, measure: Measure) -> bool:
     if seen.scene is None:
         return False
     if seen.is_group:
-        return measure is COUNT or any(a.measure == measure.key for a in possible_alerts(seen.scene))
+        return measure is COUNT or any(
+            a.measure == measure.key for a in possible_alerts(seen.scene)
+        )
     file, needs = seen.scene.file, measure.needs
     has_area = any(one.name == zone and one.area_m2 for one in file.zones)
     return needs is None or bool(file.ground or file.drone) or (needs == "area" and has_area)
