@@ -26,7 +26,7 @@ STEPS = ["raise", "clear", "blind", "receiver", "disk", "rename", "restart"]
 
 
 def scene_file(zone):
-    at_once = {"alerts": {"hold_s": 0, "smoothing_s": 0}}
+    at_once = {"alerts": {"hold_s": 0, "smoothing_s": 0, "early_warning": False}}
     return whole_frame_scene((640, 360), name=zone, limit_count=40) | at_once
 
 
