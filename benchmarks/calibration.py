@@ -36,7 +36,7 @@ def calibrated(scene: dict) -> Camera | FieldError:
 
 def slips(_: Bench) -> Iterator[Figure]:
     for count, each in ((4, 75), (5, 40), (6, 30)):
-        rng, harmful, named = np.random.default_rng(100 + count), dict.fromkeys(SLIPS, 0), 0
+        rng, harmful, named = np.random.default_rng(400 + count), dict.fromkeys(SLIPS, 0), 0
         for slip in SLIPS * each:
             camera = any_camera(rng)
             scene, spots = measured_scene(rng, camera, count)
@@ -56,7 +56,7 @@ def slips(_: Bench) -> Iterator[Figure]:
 def honest(_: Bench) -> Iterator[Figure]:
     cases = [("ordinary", 4, 200), ("ordinary", 6, 100), ("squeezed", 4, 50), ("cropped", 4, 100)]
     for kind, count, cameras in [*cases, ("cropped", 5, 50)]:
-        rng = np.random.default_rng(200 + count)
+        rng = np.random.default_rng(500 + count)
         scenes = [measured_scene(rng, any_camera(rng, kind), count)[0] for _ in range(cameras)]
         variants = {"": {}, ", saved by the page of 0.2.0": {"view": ""}}
         for label, keys in list(variants.items())[: 2 if (kind, count) == ("cropped", 4) else 1]:

@@ -21,6 +21,7 @@ Complexes: TypeAlias = NDArray[np.complex128]
 CLICK_ERROR = 0.0015  # under 2 px in a picture of 1920×1080
 _USUAL_BANK = math.radians(2)
 _STEP = 1e-6
+_LIMITS = {"ftol": 1e-3, "maxfev": 40, "factor": 1.0}
 
 
 class Parameters(NamedTuple):
@@ -114,9 +115,6 @@ def fit_camera(pixels: Complexes, metres: Complexes, belief: Belief) -> Fit:
     return Fit(Parameters(*camera), is_mirrored, misfit, surprise, Parameters(*errors))
 
 
-_LIMITS = {"ftol": 1e-3, "maxfev": 40, "factor": 1.0}
-
-
 class _Misses:
     """How far cameras are from the points and from the belief, in slacks."""
 
@@ -151,7 +149,7 @@ def _bank_oddity(bank: Floats) -> Floats:
 def _seen(cameras: Floats, pixels: Complexes) -> tuple[Complexes, Floats]:
     """For each camera, the spots on the floor that pixels show, and how steeply it looks down."""
     log_focal, centre_x, centre_y, log_squeeze, bend, flare, log_height, bank, tilt, pan, x, y = (
-        np.minimum(cameras.T[..., None], _HIGHEST[(slice(None),) + (None,) * cameras.ndim])
+        cameras.T[..., None]
     )
     straight = pixels / np.maximum(shrinkage(abs(pixels) ** 2, bend, flare), 0.1)
     right = (straight.real - centre_x) / np.exp(log_focal + log_squeeze / 2)
@@ -160,9 +158,6 @@ def _seen(cameras: Floats, pixels: Complexes) -> tuple[Complexes, Floats]:
     banked = (right + 1j * tilted.imag) * np.exp(1j * bank)
     spots = (banked.real + 1j * tilted.real) / np.maximum(banked.imag, 1e-4)
     return x + 1j * y + np.exp(log_height + 1j * pan) * spots, banked.imag
-
-
-_HIGHEST = np.array([20, np.inf, np.inf, 5, np.inf, np.inf, 20, *[np.inf] * 5])
 
 
 def _slopes(camera: Floats, pixels: Complexes) -> tuple[Complexes, Complexes]:

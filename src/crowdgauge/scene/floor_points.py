@@ -29,8 +29,8 @@ class FloorPoints:
         slack_m = math.hypot(_TAPE_ERROR_M, _ERROR_PER_M * self.span_m)
         self.usual = Belief(np.full(len(self), slack_m), ground.camera_height_m)
         if bend:
-            lens = {"bend": bend.bend, "bend_slack": bend.error, "flare": bend.flare}
-            self.usual = replace(self.usual, is_lens_known=True, **lens)
+            known = replace(self.usual, bend=bend.bend, bend_slack=bend.error, flare=bend.flare)
+            self.usual = replace(known, is_lens_known=True)
 
     def __len__(self) -> int:
         return len(self.metres)

@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -18,28 +16,18 @@ from crowdgauge.counting.estimate import Estimate
 from crowdgauge.errors import SceneError
 from crowdgauge.scene.camera import Camera
 from crowdgauge.scene.faults import FieldError
-from crowdgauge.scene.figures import Survey, ZoneFigures
+from crowdgauge.scene.figures import Survey
 from crowdgauge.scene.floor import FloorGrid, FloorMap
-from crowdgauge.scene.measures import level_reached
+from crowdgauge.scene.placed_zone import PlacedZone, spots_in, zone_figures
 from crowdgauge.scene.polygons import Coordinates, PolygonSums, area, covered_cells
-from crowdgauge.scene.scene_file import SceneFile, Zone
+from crowdgauge.scene.scene_file import SceneFile
 from crowdgauge.schema import parse_json, read_settings
 
 if TYPE_CHECKING:
     from crowdgauge.scene.calibration import Calibration
 
 _ASPECT_TOLERANCE = 0.01
-_ZONE_SAMPLES = 200
 _IGNORED_CELLS = (1024, 1024)
-
-
-@dataclass(frozen=True, eq=False)
-class _PlacedZone:
-    zone: Zone
-    around_heads: Coordinates
-    area_m2: float | None
-    seen_m2: float | None
-    floor_cells: NDArray[np.int32] | None = None
 
 
 class Scene:
@@ -120,7 +108,7 @@ class Scene:
         floor = FloorMap(self._floor, estimate.density_map) if self._floor else None
         sums = [PolygonSums(grid, self.file.image_size) for grid in estimate.tallied_maps]
         return Survey(
-            estimate, tuple(_figures(z, sums, estimate, floor) for z in self._zones), floor
+            estimate, tuple(zone_figures(z, sums, estimate, floor) for z in self._zones), floor
         )
 
     def _cells_not_ignored(self, rows: int, columns: int) -> Grid:
@@ -144,17 +132,17 @@ class Scene:
         if (points.min(axis=0) >= self.file.image_size).any() or (points.max(axis=0) <= 0).any():
             raise FieldError(field, "lies outside image_size", "This lies outside the picture.")
 
-    def _place(self, index: int) -> _PlacedZone:
+    def _place(self, index: int) -> PlacedZone:
         zone = self.file.zones[index]
         if self.camera and self._floor:
             return self._place_on_floor(index, self.camera, self._floor)
         polygon = np.array(zone.polygon)
         self._check_in_picture(polygon, f"zones[{index}].polygon")
         if zone.area_m2 is None:
-            return _PlacedZone(zone, polygon, None, None)
-        spots, _ = _spots_in(polygon, polygon.min(axis=0), polygon.max(axis=0))
+            return PlacedZone(zone, polygon, None, None)
+        spots, _ = spots_in(polygon, polygon.min(axis=0), polygon.max(axis=0))
         seen_share = float(self.are_counted(spots).mean()) if len(spots) else 1.0
-        return _PlacedZone(zone, polygon, zone.area_m2, zone.area_m2 * seen_share)
+        return PlacedZone(zone, polygon, zone.area_m2, zone.area_m2 * seen_share)
 
     def are_counted(self, heads: Coordinates) -> NDArray[np.bool_]:
         """Floor whose people cannot be seen is unknown, and must not thin out the density."""
@@ -165,9 +153,9 @@ class Scene:
             counted[counted] = self.kept_cells(*_IGNORED_CELLS)[rows, columns] > 0
         return counted
 
-    def _place_on_floor(self, index: int, camera: Camera, floor: FloorGrid) -> _PlacedZone:
+    def _place_on_floor(self, index: int, camera: Camera, floor: FloorGrid) -> PlacedZone:
         polygon_m = self.zones_m[index]
-        spots, sampled_m2 = _spots_in(polygon_m, floor.origin_m, floor.far_corner_m, floor.cell_m)
+        spots, sampled_m2 = spots_in(polygon_m, floor.origin_m, floor.far_corner_m, floor.cell_m)
         seen = self.are_counted(camera.to_heads(spots))
         if not seen.any():
             raise FieldError(
@@ -175,7 +163,7 @@ class Scene:
                 "the heads of people who stand there are out of the "
                 "picture, too far away, or ignored",
             )
-        return _PlacedZone(
+        return PlacedZone(
             self.file.zones[index],
             camera.outline_in_picture(polygon_m, camera.head_height_m),
             area(polygon_m),
@@ -215,46 +203,3 @@ def _calibration(file: SceneFile) -> "Calibration | None":
 def _past_the_horizon(field: str) -> FieldError:
     plain = "This reaches past the horizon. Drag its far points down onto the floor."
     return FieldError(field, "reaches past the horizon, off the floor", plain)
-
-
-def _spots_in(
-    polygon: Coordinates, least: Coordinates, most: Coordinates, cell: float = math.inf
-) -> tuple[Coordinates, float]:
-    """Evenly spread spots, at least one a cell, in a polygon's part within bounds, and its area."""
-    corners = np.array([polygon.min(axis=0), polygon.max(axis=0)])
-    near, far = clipped = np.clip(corners, least, most)
-    if not (far > near).all():
-        return np.zeros((0, 2)), 0.0
-    columns, rows = np.maximum(1.1 * (far - near) / cell, _ZONE_SAMPLES).astype(int)
-    inside = covered_cells([polygon - near], (rows, columns), far - near)
-    spots = near + (np.argwhere(inside)[:, ::-1] + 0.5) * (far - near) / (columns, rows)
-    is_whole = (clipped == corners).all()
-    return spots, area(polygon) if is_whole else float((far - near).prod() * inside.mean())
-
-
-def _figures(
-    placed: _PlacedZone, sums: list[PolygonSums], estimate: Estimate, floor: FloorMap | None
-) -> ZoneFigures:
-    count, *doubt = (grid.inside(placed.around_heads) for grid in sums)
-    low, high = estimate.range_around(count, *doubt)
-    correction, factor = placed.zone.correction, None
-    if correction and correction.model_sha256 == estimate.model_sha256:
-        factor = correction.factor_at(count)
-        count *= factor
-        if low is not None and high is not None:
-            # The range moves with the count, but its top never falls.
-            low, high = low * factor, high * max(factor, 1)
-    per_m2, per_m2_low, per_m2_high = (
-        people / placed.seen_m2 if placed.seen_m2 and people is not None else None
-        for people in (count, low, high)
-    )
-    peak = None
-    if floor and per_m2 is not None:
-        # Smoothing spreads a zone narrower than the kernel, whose own mean is then the peak.
-        peak = max(per_m2, float(floor.per_m2.ravel()[placed.floor_cells].max()) * (factor or 1))
-    areas = placed.area_m2, placed.seen_m2
-    figures = ZoneFigures(
-        placed.zone.name, count, low, high, *areas, per_m2, per_m2_low, per_m2_high, peak
-    )
-    over = level_reached(placed.zone.thresholds, figures)
-    return replace(figures, over=over, correction=factor)

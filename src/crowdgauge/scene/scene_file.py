@@ -1,6 +1,7 @@
 """The scene file: what a user says about one camera view."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
@@ -161,7 +162,8 @@ class SceneFile(Schema):
             plain = "Give either floor points or a drone's height and lens, not both."
             raise FieldError("drone", "give either ground or drone, not both", plain)
         names: set[str] = set()
-        for key, parts in (("zones", self.zones), ("lines", self.lines)):
+        named: dict[str, Sequence[Zone | Line]] = {"zones": self.zones, "lines": self.lines}
+        for key, parts in named.items():
             for index, part in enumerate(parts):
                 if part.name in names:
                     cause = f"another zone or line is called {part.name!r}"

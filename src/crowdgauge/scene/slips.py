@@ -20,9 +20,9 @@ HARMFUL = 0.15  # a change in the logarithm of a density
 
 # What an explanation costs before the points are seen, in the units of `Fit.surprise`.
 _UNUSUAL, _VERY_UNUSUAL, _DECLARED = 4.0, 9.0, -12.0
-_SLIP, _TYPO, _WRONG_DIGIT = 1.0, 5.0, 8.0
+_SLIP, _TYPO, _RARE_TYPO = 1.0, 5.0, 8.0
 _AS_LIKELY, _BEYOND_DOUBT = 4.0, 6.0
-_SMALL_SLIP_M, _PLAIN_SLIP_M = 1.5, 0.75
+_LEAST_SLIP_M, _PLAIN_SLIP_M, _USUAL_SLIP_M = 0.5, 0.75, 1.5
 _MOST_POINTS_TO_SWAP = 10
 _SQUEEZED_SHAPES = (4 / 3, 16 / 9)
 _UNCROPPED_SHAPES = np.array([*_SQUEEZED_SHAPES, 3 / 2, 5 / 4, 16 / 10])
@@ -62,17 +62,17 @@ def likely_slips(points: FloorPoints) -> list[Explanation]:
         for one, other in combinations(range(len(points)), 2):
             swapped = points.metres.copy()
             swapped[[one, other]] = swapped[[other, one]]
-            found.append(Explanation(points.fit(points.usual, swapped), _TYPO, (one, other)))
+            found.append(Explanation(points.fit(points.usual, swapped), _RARE_TYPO, (one, other)))
     return _explaining(points, found)
 
 
 def outweighs(slip: Explanation, honest: float, points: FloorPoints, camera: Camera) -> bool:
     """Whether a slip is less of a surprise than `honest`, and would make `camera` wrong."""
     lead = honest - slip.surprise
-    if lead <= 0:
+    miss_m = abs(slip.fit.to_floor(points.pixels) - points.metres).max()
+    if lead <= (_AS_LIKELY if slip.points and miss_m < _LEAST_SLIP_M else 0):
         return False
     # With points to spare, a plain slip is worth putting right even where it does little harm.
-    miss_m = abs(slip.fit.to_floor(points.pixels) - points.metres).max()
     is_plain = len(points) > 4 and lead > _BEYOND_DOUBT and miss_m > _PLAIN_SLIP_M
     return bool(is_plain or slip.blames_height or points.harm(camera, slip.fit) > HARMFUL)
 
@@ -93,7 +93,7 @@ def _explaining(points: FloorPoints, found: Iterable[Explanation]) -> list[Expla
 
 def _unusual_cameras(points: FloorPoints, is_cropped: bool) -> Iterator[tuple[Belief, float]]:
     usual, shape = points.usual, points.size[0] / points.size[1]
-    yield replace(usual, height_slack=0.2), _UNUSUAL  # a guessed height
+    yield replace(usual, height_slack=0.2), _UNUSUAL + 1  # a guessed height
     paced_out = usual.point_slacks_m + 0.012 * points.span_m
     yield replace(usual, point_slacks_m=paced_out), _UNUSUAL + 1
     # A picture of a shape that no camera makes has been cropped or squeezed.
@@ -114,7 +114,7 @@ def _any_camera(usual: Belief) -> Belief:
 def _slips_in(points: FloorPoints, index: int) -> Iterator[Explanation]:
     typed, usual = points.metres[index], points.usual
     far_m = max(points.span_m, float(abs(typed - np.delete(points.metres, index)).min()))
-    beliefs = [(usual, _SMALL_SLIP_M, _SLIP), (usual, far_m, _SLIP + 1)]
+    beliefs = [(usual, _USUAL_SLIP_M, _SLIP), (usual, far_m, _SLIP + 1)]
     if len(points) > 5:
         beliefs.append((_any_camera(usual), far_m, _SLIP + _UNUSUAL))
     likely = []
@@ -128,7 +128,7 @@ def _slips_in(points: FloorPoints, index: int) -> Iterator[Explanation]:
     for retyped, cost in _retyped(typed + origin):
         metres = points.metres.copy()
         metres[index] = meant = retyped - origin
-        if abs(meant - typed) > max(0.5, 1.4 * abs(np.array(likely) - meant).min()):
+        if abs(meant - typed) > max(_LEAST_SLIP_M, 1.4 * abs(np.array(likely) - meant).min()):
             yield Explanation(points.fit(usual, metres), cost, (index,))
 
 
@@ -141,4 +141,4 @@ def _retyped(typed: complex) -> Iterator[tuple[complex, float]]:
         cost = _TYPO - 2 * math.log(factor)
         yield from ((complex(x * factor, y), cost), (complex(x, y * factor), cost))
     for digit in (2, -2, 2j, -2j):
-        yield typed + digit, _WRONG_DIGIT
+        yield typed + digit, _RARE_TYPO

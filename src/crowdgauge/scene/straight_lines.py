@@ -44,7 +44,7 @@ def bend_of_lines(lines: Sequence[Complexes]) -> Bend:
             "short lines, and lines through the middle, look straight through any lens. Add a "
             "long one near an edge of the picture",
         )
-    return Bend(*fit.x, error)
+    return Bend(fit.x[0], fit.x[1], error)
 
 
 def _off_line(line: Complexes, bend: float, flare: float) -> Floats:
