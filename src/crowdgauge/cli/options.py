@@ -103,7 +103,11 @@ def receivers_for(
     mqtt: str | None,
 ) -> "list[Receiver]":
     """Checks the addresses, and connects to none of them."""
-    receivers = webhook_receivers(webhook)
+    receivers: list[Receiver] = []
+    if webhook:
+        from crowdgauge.watching.sinks.webhook import Webhook
+
+        receivers.append(Webhook(webhook))
     if notify or notify_with_picture:
         need_extra("notify", "apprise")
         from crowdgauge.watching.sinks.notify import notifiers
@@ -115,14 +119,6 @@ def receivers_for(
 
         receivers.append(Mqtt(mqtt))
     return receivers
-
-
-def webhook_receivers(url: str | None) -> "list[Receiver]":
-    if not url:
-        return []
-    from crowdgauge.watching.sinks.webhook import Webhook
-
-    return [Webhook(url)]
 
 
 def skipped_names(skip: list[str] | None) -> list[str]:
