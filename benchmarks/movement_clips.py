@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from scipy.io import loadmat
 
+from crowdgauge import load_scene
 from crowdgauge.demo.pinhole import PinholeCamera, box, scene_for
 from crowdgauge.demo.renderer import Renderer
 from crowdgauge.media.photos import read_rgb
-from helpers import write_video
 
 FPS = 10
 SIZE = 640, 360
@@ -43,15 +44,20 @@ def upright(xs: Iterable[float], top: float, bottom: float, step: float = 1) -> 
     return np.array([[(x, top), (x, bottom), (x + step, (top + bottom) / 2)] for x in xs], float)
 
 
-def filmed(path: Path, frames: Iterable[np.ndarray], fps: float = FPS) -> Path:
+def filmed(path: Path, frames: Iterable[np.ndarray], fps: int = FPS) -> Path:
     """With a sensor's noise and a camera's compression."""
-    rng, noisy, noise = np.random.default_rng(0), [], None
-    for rgb in frames:
-        if noise is None:
-            noise = rng.normal(0, _SENSOR_NOISE, (len(rgb) + 64, *rgb.shape[1:])).round()
-            noise = noise.astype(np.int8)
-        noisy.append(cv2.add(rgb, noise[rng.integers(64) :][: len(rgb)], dtype=cv2.CV_8U))
-    return write_video(path, noisy, fps, **_ENCODER)
+    rng, noise = np.random.default_rng(0), None
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("h264", fps, _ENCODER)
+        for rgb in frames:
+            if noise is None:
+                stream.height, stream.width = rgb.shape[:2]
+                noise = rng.normal(0, _SENSOR_NOISE, (len(rgb) + 64, *rgb.shape[1:]))
+                noise = noise.round().astype(np.int8)
+            noisy = cv2.add(rgb, noise[rng.integers(64) :][: len(rgb)], dtype=cv2.CV_8U)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "rgb24")))
+        container.mux(stream.encode())
+    return path
 
 
 def _table(path: Path) -> np.ndarray:
@@ -71,8 +77,6 @@ def pets(data: Path, _: Path) -> Clip:
 
 
 def pets_on_its_floor(data: Path, _: Path) -> Clip:
-    from crowdgauge import load_scene
-
     scene = json.loads((data / "motion/pets_s2l1.scene.json").read_text())
     placed, lines = load_scene(scene), upright(768 * np.arange(1, 6) / 6, 170, 570)
     paths = _table(data / "motion/pets_s2l1.tracks.csv")[:, [0, 1, 6, 7]]
@@ -157,7 +161,14 @@ def strips(data: Path, folder: Path, photos=(10, 20, 30), seconds=20) -> Clip:
     if not video.exists():
         filmed(video, frames)
     scene = with_lines({"image_size": list(SIZE)}, lines)
-    return Clip("sliding strips", video, FPS, scene, np.concatenate(rows), lines)
+    return Clip(
+        f"sliding strips of photos {photos}", video, FPS, scene, np.concatenate(rows), lines
+    )
+
+
+def other_strips(data: Path, folder: Path) -> Clip:
+    """No constant was chosen on these."""
+    return strips(data, folder, photos=(45, 55, 65))
 
 
 def shaken(data: Path, folder: Path, seconds=60) -> Clip:
