@@ -1,5 +1,5 @@
 import { html, show } from "../dom.js";
-import { duration, figure, moment, number, seconds } from "./words.js";
+import { duration, figure, moment, seconds } from "./words.js";
 
 const HEIGHT_PX = 170;
 const LEAST_DRAG_PX = 8;
@@ -93,7 +93,7 @@ export class SeriesChart {
       scales: { x: { range: () => this.period }, y: { range: () => [0, 1.15 * top] } },
       axes: [
         { ...axis, values: tickLabels, space: 80, size: 44, gap: 0 },
-        { ...axis, size: 18 + 7 * number(series, top).length, gap: 0, space: 24 },
+        { ...axis, size: 54, gap: 0, space: 24 },
       ],
       series: [{}, { stroke: colours.reading, width: 1.5, points: dots }, edge, edge],
       bands: [{ series: [3, 2], fill: colours.range }],

@@ -11,7 +11,7 @@ export function duration(length) {
   return parts.slice(parts.findIndex(Boolean)).slice(0, 2).filter(Boolean).join(" ");
 }
 
-export const number = ({ decimals }, value) =>
+const number = ({ decimals }, value) =>
   value.toLocaleString([], { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 
 export const figure = (series, value, low, high) =>
