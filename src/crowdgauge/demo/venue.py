@@ -25,7 +25,7 @@ def views() -> dict[str, View]:
 
 def scenes() -> dict[str, dict[str, Any]]:
     front = {"name": "Front", "polygon": box(-3, 8, 3.2, 12.2), "limit_per_m2": 2.2}
-    forecourt = {"name": "Forecourt", "polygon": box(-4, 8, 4, 15), "limit_count": 60}
+    forecourt = {"name": "Forecourt", "polygon": box(-4, 8, 4, 15), "warning_count": 50}
     *ends, inside = CAMERA.pixels([(-4.5, GATE_Y_M), (4.5, GATE_Y_M), (0, 13)]).round(1).tolist()
     gate = {"name": "Gate", "points": ends, "inside": inside, "occupancy": "Through the gate"}
     return {
@@ -43,7 +43,7 @@ def demo_cameras() -> Iterator[Path]:
             Path(folder, scene_file := f"{name}.scene.json").write_text(json.dumps(scene))
             cameras.append({"name": name, "source": f"{address}/{name}", "scene": scene_file})
         zones = [{"camera": name} for name in scenes()]
-        group = {"name": "Whole site", "zones": zones, "limit_count": 250}
+        group = {"name": "Whole site", "zones": zones, "warning_count": 160}
         file = Path(folder, "demo.json")
         file.write_text(json.dumps({"version": 2, "cameras": cameras, "groups": [group]}))
         yield file

@@ -12,6 +12,7 @@ from crowdgauge.scene.figures import WatchedZone
 from crowdgauge.scene.measures import ALERT_MEASURES, Level
 from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.cameras_file import GroupEntry
+from crowdgauge.watching.history.episodes import reason_of
 from crowdgauge.watching.motion.totals import Occupancy
 from crowdgauge.watching.notices import Notice
 from crowdgauge.watching.observation import Alert, Status
@@ -134,7 +135,7 @@ def notice_row(notice: Notice, is_of_group: bool) -> Row:
         "zone": alert.zone if alert and not is_of_group else None,
         "level": alert.level if alert else "fault",
         "status": notice.status,
-        "text": _alert_text(alert) if alert else _fault_text(notice),
+        "text": reason_of(alert) if alert else _fault_text(notice),
         "raised_utc": notice.raised_utc,
         "cleared_utc": notice.cleared_utc,
         "acknowledged_utc": notice.acknowledged_utc,
@@ -153,17 +154,6 @@ def _thresholds(scene: Scene | None) -> list[Row]:
 
 def _exactly(measure: str, threshold: float) -> str:
     return ALERT_MEASURES[measure].shown_as.format(f"{threshold:,.10g}")
-
-
-def _alert_text(alert: Alert) -> str:
-    figure = ALERT_MEASURES[alert.measure].text(alert.value)
-    threshold = _exactly(alert.measure, alert.threshold)
-    if alert.cause == "near_limit":
-        return f"{figure}, so the limit of {threshold} may be reached already"
-    if alert.cause == "rising":
-        return f"{figure} and rising, so the limit of {threshold} may be reached soon"
-    level = "limit" if alert.level == "limit" else "warning level"
-    return f"{figure}, against a {level} of {threshold}"
 
 
 def _fault_text(notice: Notice) -> str:
