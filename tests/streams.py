@@ -72,11 +72,13 @@ class _QuietFiles(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def serving_folder(folder):
+def serving_folder(folder, tls=None):
     handler = partial(_QuietFiles, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 

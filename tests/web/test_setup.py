@@ -1,6 +1,9 @@
 """Setting a site up over HTTP. The service runs in this process, which spares its start."""
 
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,7 +19,7 @@ from crowdgauge.web.camera_form import requested_entry
 from crowdgauge.web.counters import Counters
 from crowdgauge.web.guard import Access
 from crowdgauge.web.wall_rows import CameraRow, GroupRow, Wall
-from helpers import wait_for, whole_frame_scene, write_json, write_video
+from helpers import unavailable, wait_for, whole_frame_scene, write_json, write_video
 from streams import PASSWORD, serving_folder
 
 AT_ONCE = {"alerts": {"hold_s": 0, "smoothing_s": 0, "early_warning": False}}
@@ -125,6 +128,26 @@ def test_a_password_is_kept_but_never_shown_and_an_edit_by_hand_is_never_undone(
         assert "edited" in refusal(client.put("cameras/a/scene.json", json={"image_size": [16, 9]}))
         assert (file.read_text(), len(client.get("cameras").json())) == (by_hand, 1)
         assert not list(file.parent.glob("*.scene.json"))
+
+
+def test_a_cameras_own_certificate_is_sent_as_text_and_its_key_is_not_kept(service, photo):
+    folder, tls = photo.parent, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera"
+    openssl = shutil.which("openssl") or unavailable("needs openssl on PATH")
+    arguments = [openssl, *command.split(), "-keyout", "key.pem", "-out", "own.pem"]
+    subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+    tls.load_cert_chain(folder / "own.pem", folder / "key.pem")
+    exported = (folder / "key.pem").read_text() + (folder / "own.pem").read_text()
+    with service() as client, serving_folder(folder, tls) as url:
+        entry = {"source": f"{url}/{photo.name}", "every_s": 60}
+        assert "not trusted" in refusal(client.post("cameras/a/test", json=entry))
+        entry["certificate_pem"] = exported
+        assert client.post("cameras/a/test", json=entry).json()["width"] == 640
+        kept = client.put("cameras/a", json=entry).json()["certificate"]
+        assert "PRIVATE" not in (folder / "site" / kept).read_text()
+        assert client.post("cameras/a/test", json={}).json()["count"] > 0
+        plain = {"source": entry["source"].replace("https", "http")}
+        assert client.put("cameras/a", json=plain).json()["certificate"] is None
 
 
 def test_a_recording_loops_and_saving_a_shared_scene_leaves_the_other_camera_alone(

@@ -42,13 +42,17 @@ class WatchedCamera:
     def start(self, sinks: Sequence[Sink], refuse_misfit_within_s: float) -> None:
         def keep_watching() -> None:
             try:
-                for observation in self.loop.run(sinks, refuse_misfit_within_s):
-                    self.latest = observation
+                # It is its own first sink, so that the wall never waits for a slow disk.
+                for _ in self.loop.run([self, *sinks], refuse_misfit_within_s):
+                    pass
             except SceneError as error:
                 self.refusal = SceneError(f"camera {self.entry.name}: {error}")
 
         self._thread = threading.Thread(target=keep_watching, name="watching", daemon=True)
         self._thread.start()
+
+    def add(self, observation: Observation) -> None:
+        self.latest = observation
 
     def current(self) -> Observation:
         """The latest observation, unless its frame is too old to describe the scene now."""

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from crowdgauge.counting.model_file import shipped_models
 from crowdgauge.errors import CrowdgaugeError
 from crowdgauge.media.addresses import STREAM_SCHEMES, url_scheme, webcam_device, without_secrets
+from crowdgauge.media.tls import TLS_PORTS
 from crowdgauge.schema import Parsed, describe_invalid
 from crowdgauge.watching.cameras_file import CameraEntry
 
@@ -71,6 +72,11 @@ def requested_entry(
     kept = {key: getattr(present, key) for key in _KEPT_IF_LEFT_OUT} if present else {}
     if "source" in fields:
         _check_address(str(fields["source"]))
+    if url_scheme(str(fields.get("source", kept.get("source")))) not in TLS_PORTS:
+        kept.pop("certificate", None)
+        if pem:
+            secure = ", ".join(f"{scheme}://" for scheme in TLS_PORTS)
+            raise CrowdgaugeError(f"certificate_pem: is only for an address with {secure}")
     entry = validated(CameraEntry, kept | fields)
     for key, instead in (("scene", "PUT its scene.json"), ("certificate", "send certificate_pem")):
         if getattr(entry, key) not in (None, kept.get(key)):

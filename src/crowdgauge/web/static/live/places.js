@@ -94,7 +94,7 @@ function limits(thresholds) {
     thresholds.some((one) => one.measure === measure && one.level === "limit");
   return thresholds
     .filter((one) => one.level === "limit" || !hasLimit(one))
-    .map(({ level, text }) => `${level} ${text}`);
+    .map(({ level, text }) => `${level === "limit" ? "limit" : "warning at"} ${text}`);
 }
 
 const duration = (seconds) =>
