@@ -140,8 +140,9 @@ def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_b
 
 
 def test_the_demo_runs_with_a_gate_whose_occupancy_can_be_reset_and_leaves_nothing(
-    page, tmp_path, monkeypatch
+    page, tmp_path, monkeypatch, webhook
 ):
+    monkeypatch.setenv("CROWDGAUGE_WEBHOOK", webhook.url)
     for variable in ("TMPDIR", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(variable, str(tmp_path))
     dialog, inside = (
@@ -166,3 +167,4 @@ def test_the_demo_runs_with_a_gate_whose_occupancy_can_be_reset_and_leaves_nothi
         server.terminate()
         assert server.wait(30) == 130
     assert not list(tmp_path.glob("crowdgauge*"))
+    assert not webhook.messages

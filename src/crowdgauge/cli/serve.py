@@ -1,6 +1,6 @@
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -16,8 +16,11 @@ from crowdgauge.cli.options import (
 )
 from crowdgauge.cli.terminal import need_extra
 
+Addresses = TypeVar("Addresses")
+
 
 def serve(
+    context: typer.Context,
     port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8000,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
@@ -68,7 +71,18 @@ def serve(
     from crowdgauge.watching.history.rollup import Retention
     from crowdgauge.web.server import ServeOptions, run_server
 
-    receivers = receivers_for(webhook, notify, notify_with_picture, remind_every, mqtt)
+    def unless_for_real_alerts(name: str, addresses: Addresses) -> Addresses | None:
+        """The demo's alerts go only where this very command sends them."""
+        origin = context.get_parameter_source(name)
+        return None if demo and origin and origin.name == "ENVIRONMENT" else addresses
+
+    receivers = receivers_for(
+        unless_for_real_alerts("webhook", webhook),
+        unless_for_real_alerts("notify", notify),
+        unless_for_real_alerts("notify_with_picture", notify_with_picture),
+        remind_every,
+        unless_for_real_alerts("mqtt", mqtt),
+    )
     with ExitStack() as stack:
         if demo:
             from crowdgauge.demo.venue import demo_cameras
