@@ -119,6 +119,8 @@ def test_a_loaded_scene_changes_only_where_it_is_edited(server, page, camera, ph
     scene["view"] = saved(page, tmp_path)["view"]
     page.set_input_files("#scene-file", write_json(tmp_path / "bad.json", scene | {"zone": []}))
     expect(page.locator("#toast")).to_contain_text("bad.json: zone: unknown key")
+    page.set_input_files("#scene-file", write_json(tmp_path / "tall.json", {"image_size": [9, 16]}))
+    expect(page.locator("#toast")).to_contain_text("9×16, another shape")
     page.set_input_files("#scene-file", write_json(tmp_path / "north.json", scene))
     expect(page.locator(".zone-figures")).to_contain_text("/m²")
     expect(page.locator("#scene-moved")).to_be_hidden()
@@ -162,6 +164,16 @@ def test_a_loaded_scene_changes_only_where_it_is_edited(server, page, camera, ph
     expect(page.locator("#scene-empty")).to_be_visible()
     kept = "import('./store.js').then(({ Store }) => new Store('scene').keys())"
     wait_for(lambda: page.evaluate(kept) == [])
+
+
+def test_numbers_are_read_as_people_type_them(server, page):
+    meant = {"2,5": 2.5, "0,125": 0.125, "−3": -3, "1 200": 1200, "1.200,5": 1200.5, " ": None}
+    meant |= {"1,200,000": 1.2e6, "512345.678": 512345.678}
+    queried = ["1,200", "1.200", "1,2,3", "6 m", "1e3", "1 2"]
+    page.goto(server.url)
+    read = "(texts) => import('./numbers.js').then(({ readNumber }) => texts.map(readNumber))"
+    assert page.evaluate(read, list(meant)) == [{"value": value} for value in meant.values()]
+    assert all("problem" in answer for answer in page.evaluate(read, queried))
 
 
 def test_shapes_are_drawn_and_reshaped_by_touch_on_a_phone(server, browser, photo, tmp_path):

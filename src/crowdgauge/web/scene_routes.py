@@ -15,7 +15,7 @@ from crowdgauge.media.photos import read_rgb
 from crowdgauge.reporting.floor_lines import floor_lines
 from crowdgauge.reporting.floor_notes import floor_notes
 from crowdgauge.reporting.rows import Row
-from crowdgauge.scene.faults import faults_in
+from crowdgauge.scene.faults import Fault, faults_in
 from crowdgauge.scene.lines import Point
 from crowdgauge.scene.scene import Scene
 from crowdgauge.scene.scene_file import SceneFile
@@ -47,9 +47,13 @@ def scene_routes() -> APIRouter:
 def _answer(question: _Question) -> Row:
     try:
         file = parse_json(SceneFile, json.dumps(question.scene).encode(), "scene", SceneError)
-        Scene(SceneFile(image_size=file.image_size)).check_fits(*question.size)
     except SceneError as error:
         return _refusal(error) | {"unusable": str(error)}
+    if not Scene(SceneFile(image_size=file.image_size)).fits(*question.size):
+        sizes = (*file.image_size, *question.size)
+        words = "This scene was drawn on a picture of {}×{}, another shape than this one's {}×{}."
+        fault = Fault((), words.format(*sizes))
+        return {"faults": [asdict(fault)], "unusable": fault.words}
     try:
         scene = Scene(file)
     except SceneError as error:

@@ -11,7 +11,12 @@ import { work } from "./work.js";
 import { showWhatApplies, showZoneFigures, zoneCards } from "./zone-forms.js";
 
 export { editCameraScene, editPhotoScene } from "./opening.js";
-export const openScenePhoto = (file) => opening.openLoosePhoto(file).catch(toast);
+
+// A scene file may be dropped on the page too.
+export function openScenePhoto(file) {
+  const isScene = work.isOpen && /\.json$/i.test(file.name);
+  return (isScene ? opening.loadScene : opening.openLoosePhoto)(file).catch(toast);
+}
 
 const UNFINISHED_FLOOR = `The floor needs ${FEWEST_FLOOR_POINTS} points or more, each with its metres.`;
 
