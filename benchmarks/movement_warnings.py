@@ -16,24 +16,26 @@ FILLS = [
     *((40, 0, 120), (60, 0.1, 100), (80, 0.2, 120), (50, 0.3, 150), (100, 0, 150)),
     *((60, 0.4, 180), (30, 0.2, 180), (80, 0.3, 240), (50, 0.5, 300), (70, 0.4, 420)),
 ]
+LIMIT_SHARES = 0.8, 0.85, 0.9, 0.95  # of the most that were truly there
 _CALM_S = 30
 
 
 def near_limits(bench):
-    """The limit is nine tenths of the most that were truly there."""
+    """Each clip is short, so the seconds of several limits are pooled."""
     heads = np.loadtxt(bench.data / "mall/heads.csv", str, delimiter=",", skiprows=1, usecols=0)
     footage = [("Mall", bench.data / "mall/frames", 2, (640, 480), np.unique_counts(heads).counts)]
     for clip in (make(bench.data, bench.scratch) for make in (pets, ucsd)):
         people = np.bincount(clip.paths[:, 0].astype(int))
         footage.append((clip.name, clip.video, clip.fps, clip.scene["image_size"], people))
     for name, source, fps, size, people in footage:
-        limit = round(0.9 * people.max())
-        options = WatchOptions(scene=whole_frame_scene(size, limit_count=limit), fps=fps)
-        rows = [seen.row for seen in watch(source, options)]
-        truth = people[[round(row["time_s"] * fps) for row in rows]]
-        alerted = np.array([bool(row["standing_alerts"]) for row in rows])
-        over, under = alerted[truth >= limit], alerted[truth < 0.7 * limit]
-        name = f"{name}, limit {limit}: under an alert, of"
+        limits = sorted({round(share * people.max()) for share in LIMIT_SHARES})
+        scene = whole_frame_scene(size)
+        scene["zones"] = [scene["zones"][0] | {"name": str(n), "limit_count": n} for n in limits]
+        rows = [seen.row for seen in watch(source, WatchOptions(scene=scene, fps=fps))]
+        truth = people[[round(row["time_s"] * fps) for row in rows], None] / limits
+        alerted = np.array([[str(n) in row["standing_alerts"] for n in limits] for row in rows])
+        over, under = alerted[truth >= 1], alerted[truth < 0.7]
+        name = f"{name}, limits {limits}: under an alert, of"
         yield Figure(f"{name} {len(over)} s at or over it", 100 * over.mean(), "%", at_least=85)
         yield Figure(f"{name} {len(under)} s under 70%", 100 * under.mean(), "%", at_most=10)
 

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from crowdgauge import Alert, Observation, WatchOptions, load_scene, watch
@@ -80,3 +81,48 @@ def test_the_table_never_says_that_a_standing_limit_has_cleared():
     assert "cleared" not in line.lower()
     (line,) = table_lines(Observation("a", 0, "ok", alerts=(mean,)))
     assert "LIMIT ALERT FOR GATE CLEARED" in line
+
+
+def early_warnings(counts, **alerts):
+    """(second, alert) for each warning of a zone whose only threshold is a limit of 100."""
+    scene = load_scene(whole_frame_scene((8, 8), limit_count=100) | {"alerts": alerts})
+    tracker, found, outlook = AlertTracker(scene, AlertState()), [], []
+    for second, count in enumerate(counts):
+        changes = tracker.update(second, {("all", "count"): Figure(count, count)})
+        found += [(second, alert) for alert in changes if alert.level == "warning"]
+        outlook.append(tracker.seconds_to_limit.get("all"))
+    return found, outlook
+
+
+def noise(seconds, seed):
+    """It drifts over some seconds, as a count does, and its standard deviation is 1."""
+    white = np.random.default_rng(seed).normal(size=seconds + 8)
+    return np.convolve(white, np.full(9, 1 / 3), "valid")
+
+
+def test_a_count_within_its_error_of_the_limit_warns_and_says_so():
+    counts = [70] * 5 + [85] * 5 + [76] * 5 + [60] * 5
+    (_, raised), (cleared_at, _) = early_warnings(counts)[0]
+    assert (raised.cause, raised.threshold, raised.value) == ("near_limit", 100, 85)
+    assert cleared_at > 15
+    assert early_warnings(counts, early_warning=False)[0] == []
+
+
+@pytest.mark.parametrize("fill_s", [120, 240, 600])
+def test_a_filling_zone_warns_a_minute_ahead_and_says_when(fill_s):
+    people = np.append(np.full(120, 20), np.linspace(20, 100, fill_s))
+    found, outlook = early_warnings(people * (1 + 0.02 * noise(len(people), fill_s)))
+    second, alert = found[0]
+    assert (alert.cause, alert.seconds_to_limit <= 120) == ("rising", True)
+    assert len(people) - second >= 60
+    assert not any(outlook[:120])
+    assert outlook[-60] == pytest.approx(60, rel=0.4)
+
+
+def test_an_hour_of_noise_at_half_the_limit_warns_of_nothing():
+    assert early_warnings(50 + 5 * noise(3600, 0))[0] == []
+
+
+def test_a_rise_that_ends_well_under_the_limit_is_withdrawn():
+    found, outlook = early_warnings(np.append(np.linspace(0, 50, 60), np.full(60, 50)))
+    assert ([alert.event for _, alert in found], outlook[-1]) == (["raised", "cleared"], None)

@@ -14,7 +14,7 @@ from crowdgauge.watching.observation import Alert, AlertKey, AlertState, Cause
 # Keeps 0.1 + 0.2 seconds from falling short of 0.3.
 _CLOCK_SLACK_S = 1e-6
 # A count's range can be twice the count. To allow for all of that would keep a warning up all day.
-_MOST_ALLOWED_FOR = 1.25
+_MOST_ALLOWED_FOR = 1.2
 _FORECAST_MEASURES = {measure.key for measure in (COUNT, *DENSITIES)}
 
 
@@ -121,7 +121,10 @@ class AlertTracker:
             left_s = rise.seconds_to(trigger.limit / figure.allowance) if rise else math.inf
             cause = self._cause(trigger, figure, left_s)
             self._time(trigger, figure, cause is not None, left_s, time_s)
-            if cause and not trigger.is_raised and self._has_held(trigger.over_since, time_s):
+            # An early warning that waited as long as a limit would come no sooner in a surge.
+            is_early = trigger.threshold == math.inf or cause in ("near_limit", "rising")
+            held_from_s = time_s + _CLOCK_SLACK_S - self.timing.hold_s / (2 if is_early else 1)
+            if cause and not trigger.is_raised and _is_by(trigger.over_since, held_from_s):
                 trigger.alert = replace(
                     trigger.alert,
                     event="raised",
@@ -130,7 +133,7 @@ class AlertTracker:
                     cause=cause,
                     seconds_to_limit=left_s if cause == "rising" else None,
                 )
-            elif may_clear and self._has_held(trigger.under_since, time_s):
+            elif may_clear and _is_by(trigger.under_since, held_from_s):
                 trigger.alert = replace(
                     trigger.alert, event="cleared", value=figure.value, seconds_to_limit=None
                 )
@@ -181,5 +184,6 @@ class AlertTracker:
         elif trigger.under_since is None:
             trigger.under_since = time_s
 
-    def _has_held(self, since_s: float | None, time_s: float) -> bool:
-        return since_s is not None and time_s - since_s + _CLOCK_SLACK_S >= self.timing.hold_s
+
+def _is_by(since_s: float | None, latest_s: float) -> bool:
+    return since_s is not None and since_s <= latest_s

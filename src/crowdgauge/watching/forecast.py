@@ -38,6 +38,7 @@ class Trend:
     def __init__(self) -> None:
         self._readings: Floats = np.zeros((0, 2))
         self.rise: Rise | None = None
+        self._ended_s, self._ended_at = -math.inf, 0.0
 
     def add(self, time_s: float, value: float, one_person: float) -> None:
         """`one_person` is what one more adds to the figure."""
@@ -47,8 +48,10 @@ class Trend:
         self._readings = np.vstack([self._readings[times > time_s - _MEMORY_S], (time_s, value)])
         needed = _STILL_STANDS_OUT if self.rise else _STANDS_OUT
         rises = [self._rise(window_s, one_person) for window_s in _WINDOWS_S]
-        self.rise, errors = max(filter(None, rises), key=lambda fit: fit[1], default=(None, 0.0))
-        self.rise = self.rise if errors >= needed else None
+        rise, errors = max(filter(None, rises), key=lambda fit: fit[1], default=(None, 0.0))
+        if self.rise and errors < needed:
+            self._ended_s, self._ended_at = time_s, float(self._readings[-5:, 1].mean())
+        self.rise = rise if errors >= needed else None
 
     def _rise(self, window_s: int, one_person: float) -> tuple[Rise, float] | None:
         """The line through the window, and by how many standard errors it rises."""
@@ -67,6 +70,9 @@ class Trend:
         # After a jump, or a rise that has ended, the line runs on above the readings.
         quarter, half = values[ages < window_s / 4], values[ages < window_s / 2]
         if quarter.mean() - half.mean() < _STILL_RISING * per_s * window_s / 8:
+            return None
+        # A longer window would find again the rise that a shorter one has seen to end.
+        if times[-1] - self._ended_s < window_s and quarter.mean() < self._ended_at + one_person:
             return None
         noise = max(self._wavering(window_s // 2), one_person / 2)
         return Rise(now, per_s), per_s * window_s / 2 / noise
