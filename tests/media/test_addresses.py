@@ -1,6 +1,8 @@
 import pytest
 
-from crowdgauge.media.addresses import without_secrets
+from crowdgauge import CrowdgaugeError
+from crowdgauge.media.addresses import host_fault, without_secrets
+from crowdgauge.media.connection import Connection
 
 
 @pytest.mark.parametrize(
@@ -21,3 +23,15 @@ from crowdgauge.media.addresses import without_secrets
 )
 def test_passwords_are_dropped_wherever_cameras_keep_them(address, shown):
     assert without_secrets(address) == shown
+
+
+@pytest.mark.parametrize("rest", ["", ":554/a", "/a@b", "[", "me:s3cret@/a", "me:s3cret/2@cam/a"])
+def test_an_address_with_no_host_gets_no_connection_that_could_be_opened(rest):
+    with pytest.raises(CrowdgaugeError, match="name or IP address") as caught:
+        Connection(f"rtsp://{rest}")
+    assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("rest", ["cam", "cam:/a", "10.0.0.2:554?a=@", "me:[s@3@[::1]:554/a "])
+def test_any_form_of_host_is_taken(rest):
+    assert host_fault(f"rtsp://{rest}") is None

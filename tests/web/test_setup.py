@@ -11,11 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from fastapi.testclient import TestClient
 
-from crowdgauge import CrowdgaugeError
 from crowdgauge.watching import groups
 from crowdgauge.watching.site import Site
 from crowdgauge.web.app import create_app
-from crowdgauge.web.camera_form import requested_entry
 from crowdgauge.web.counters import Counters
 from crowdgauge.web.guard import Access
 from crowdgauge.web.wall_rows import CameraRow, GroupRow, Wall
@@ -90,9 +88,6 @@ def test_a_request_can_name_no_file_nor_lead_to_one(service, tmp_path, few):
             for send, path in ((client.put, "cameras/a"), (client.post, "cameras/a/test")):
                 assert refusal(send(path, json={"source": source})).startswith("source: ")
         assert "source: " in refusal(client.put("cameras/a", json={"source": f"webcam:{video}"}))
-        for source in ("rtsp://", "rtsp://admin:secret@/stream", "http://["):
-            with pytest.raises(CrowdgaugeError, match="name or IP address"):
-                requested_entry({"name": "a", "source": source}, None)
         for key in ("scene", "model", "certificate", "certificate_pem"):
             entry = {"source": f"{url}/none.jpg", key: str(scene)}
             assert refusal(client.put("cameras/a", json=entry)).startswith(f"{key}: ")

@@ -4,6 +4,7 @@ import re
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 _WEBCAM = re.compile(r"(?:webcam:(.+)|/dev/video(\d+)|(\d{1,2}))")
+_HOST = re.compile(r"(\w[\w.-]*|\[[\w:.%]+\])(:\d*)?")
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
 
@@ -15,6 +16,15 @@ def url_scheme(address: str) -> str | None:
 
 def is_camera_address(address: str) -> bool:
     return url_scheme(address) in STREAM_SCHEMES or bool(webcam_device(address))
+
+
+def host_fault(address: str) -> str | None:
+    """FFmpeg would take a missing host for this machine, and a password's start for a host."""
+    match = _URL.fullmatch(address.strip())
+    if match is None or _HOST.fullmatch(re.split(r"[/?#]", match[2])[0].rpartition("@")[2]):
+        return None
+    advice = ". In a password, write / ? and # as %2F, %3F and %23" * ("@" in address)
+    return f"needs the camera's name or IP address after the //{advice}"
 
 
 def without_secrets(address: str) -> str:

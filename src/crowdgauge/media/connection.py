@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 
 from crowdgauge.errors import VideoError
-from crowdgauge.media.addresses import url_scheme, webcam_device
+from crowdgauge.media.addresses import host_fault, url_scheme, webcam_device
 from crowdgauge.media.frames import describe_failure
 from crowdgauge.media.secure_hls import open_secure_hls
 from crowdgauge.media.tls import TLS_PORTS, certificate_fault, tls_context, tls_options
@@ -33,6 +33,8 @@ warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module=
 class Connection:
     def __init__(self, address: str | Path, certificate: Path | None = None) -> None:
         """Only a Path is ever opened as a file, whatever an address or its server may say."""
+        if isinstance(address, str) and (fault := host_fault(address)):
+            raise VideoError(f"source: {fault}")
         self._address, self._certificate = address, certificate
         self._waits_s = iter(_LOG_IN_AGAIN_AFTER_S)
         self._refusal, self._refused_until_s = "", 0.0

@@ -53,7 +53,7 @@ class Equipment:
             return Connection(entry.source, certificate)
         if not os.path.isfile(recording := self._folder / entry.source):
             raise VideoError(
-                f"camera {entry.name}: source: {without_secrets(entry.source)} is no camera's "
-                "address, no webcam's number, and no recording that can be found"
+                f"source: {without_secrets(entry.source)} is no camera's address, no webcam's "
+                "number, and no recording that can be found"
             )
         return Connection(recording)

@@ -10,7 +10,7 @@ from typing import Self
 
 from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.runtime import core_count
-from crowdgauge.errors import CrowdgaugeError, SceneError
+from crowdgauge.errors import CrowdgaugeError, SceneError, VideoError
 from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.cameras_file import CameraEntry, CamerasFile, GroupEntry
 from crowdgauge.watching.equipment import Equipment
@@ -65,7 +65,7 @@ class Site(ExitStack):
         self.stores: Stores | None = None
         self._groups: Groups | None = None
         self._editing = threading.RLock()
-        self._listed = [(one, *self.equipment.check(one)) for one in self.file.cameras.values()]
+        self._listed = [self._checked(one) for one in self.file.cameras.values()]
         self._history_path = history or path.with_suffix(".sqlite")
         self._retention = retention
 
@@ -183,6 +183,12 @@ class Site(ExitStack):
         for camera in self.cameras.values():
             camera.loop.stop()
 
+    def _checked(self, entry: CameraEntry) -> tuple[CameraEntry, Scene | None, CrowdCounter]:
+        try:
+            return entry, *self.equipment.check(entry)
+        except VideoError as error:
+            raise VideoError(f"{self.path}: camera {entry.name}: {error}") from None
+
     def _open_stores(self) -> Stores:
         if self.stores is None:
             self._history_path.parent.mkdir(parents=True, exist_ok=True)
@@ -205,7 +211,7 @@ class Site(ExitStack):
 
     @staticmethod
     def _give_scene(camera: WatchedCamera, scene: Scene | None) -> None:
-        # A new scene starts the camera's checks and timing afresh, which an equal one need not.
+        # A new scene starts the camera's timing and movement afresh, which an equal one need not.
         if (scene and scene.file) != (camera.scene and camera.scene.file):
             camera.monitor.scene = scene
 

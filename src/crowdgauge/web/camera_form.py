@@ -20,7 +20,6 @@ from crowdgauge.schema import Parsed, describe_invalid
 from crowdgauge.watching.cameras_file import CameraEntry
 
 _KEPT_IF_LEFT_OUT = ("source", "scene", "model", "certificate")
-_HOST = re.compile(r"(.*@)?(\w[\w.-]*|\[[\w:.%]+\])(:\d+)?([/?#]|\s*$)", re.DOTALL)
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 
 
@@ -93,8 +92,6 @@ def _check_address(source: str) -> None:
     if not is_webcam and url_scheme(source) not in STREAM_SCHEMES:
         schemes = ", ".join(f"{scheme}://" for scheme in STREAM_SCHEMES)
         raise CrowdgaugeError(f"source: must start with {schemes}, or be a webcam's number")
-    if not is_webcam and not _HOST.match(source.partition("://")[2]):
-        raise CrowdgaugeError("source: needs the camera's name or IP address after the //")
 
 
 def _certificates_in(text: object) -> str | None:
