@@ -4,8 +4,14 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crowdgauge import load_scene
+from crowdgauge.scene.figures import LineFigures
 from crowdgauge.watching.notices import FAULT_AFTER_S, Notices
-from crowdgauge.watching.observation import Alert, AlertState, Observation
+from crowdgauge.watching.observation import MOVEMENT_STARTING, Alert, AlertState, Observation
+from crowdgauge.watching.sinks.messages import status_message
+from crowdgauge.watching.sinks.notify.wording import words_for
+from crowdgauge.web.wall_rows import notice_row
+from rendered_crowd import PinholeCamera, box, scene_for
 
 LIMIT = Alert("raised", "front", "limit", "count", 50, 40)
 
@@ -56,6 +62,40 @@ def test_a_camera_fault_is_announced_once_it_lasts_and_a_flicker_does_not_end_it
         ("frozen", False),
         ("frozen", True),
     ]
+
+
+def test_a_camera_that_is_mostly_down_is_announced():
+    room = Room()
+    for time_s in range(int(2 * FAULT_AFTER_S)):
+        notices = room.see(time_s, "no_signal" if time_s % 5 else "ok")
+    assert [one.status for one in notices] == ["no_signal"]
+
+
+def test_a_blind_line_is_announced_and_acknowledging_it_hides_no_later_fault():
+    room, blind = Room(), {"lines": (LineFigures("door", is_blind=True),)}
+    (notice,) = room.see(0, **blind) + room.see(FAULT_AFTER_S, **blind)
+    assert "cannot follow movement at door" in notice_row(notice, False)["text"]
+    room.notices.acknowledge(notice.id)
+    room.restart()
+    for status, is_waiting in (("ok", False), ("no_signal", True)):
+        room.see(0, status, **blind)
+        (notice,) = room.see(FAULT_AFTER_S, status, **blind)
+        assert (notice.status, not notice.acknowledged_utc) == (status, is_waiting)
+
+
+def test_receivers_are_told_of_a_threshold_on_movement_that_cannot_be_checked():
+    zones = [
+        {"name": name, "polygon": box(-2, 8, 2, 12), threshold: 4}
+        for name, threshold in (("queue", "limit_stopped_per_m2"), ("bar", "limit_count"))
+    ]
+    scene = load_scene(scene_for(PinholeCamera(), zones))
+    starting, slow = (
+        status_message(Observation("a", 0, "ok", scene=scene, movement_error=error))
+        for error in (MOVEMENT_STARTING, "too few frames")
+    )
+    assert (starting.row["unseen_movement"], slow.row["unseen_movement"]) == ((), ("queue",))
+    assert "cannot follow movement at “queue”" in words_for(slow).body
+    assert "(too few frames)" in words_for(slow).body
 
 
 def test_an_alert_whose_limit_is_removed_leaves_the_banner_and_a_higher_one_comes_afresh():

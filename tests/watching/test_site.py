@@ -125,6 +125,31 @@ def test_with_too_many_cameras_old_figures_are_never_ok_and_that_is_said_once(
     assert "no_signal" in json.dumps(list(site.history.read("readings", told[0], "0", "A")))
 
 
+def test_saving_a_scene_does_not_make_a_covered_zone_read_as_empty(
+    tmp_path, snapshots, one_thread, crowd
+):
+    camera = {"name": "a", "source": snapshots.show(crowd), "scene": limit_scene(tmp_path, "all")}
+    with site_of(tmp_path, [camera | {"every_s": 0.3}], one_thread) as site:
+        current = site.cameras["a"].current
+        wait_for(lambda: current().standing.raised)
+        snapshots.show(np.hstack([np.full_like(crowd[:, :400], 128), crowd[:, 400:]]))
+        wait_for(lambda: current().unseen_zones)
+        site.put_scene("a", scene := crowdgauge.load_scene(whole_frame_scene((640, 360))))
+        seen = wait_for(lambda: (seen := current()).scene is scene and seen)
+    assert (seen.status, seen.unseen_zones) == ("no_picture", ["all"])
+
+
+def test_an_unforeseen_error_is_told_as_a_fault_and_ends_no_watch(
+    tmp_path, snapshots, webhook, one_thread, few, monkeypatch
+):
+    monkeypatch.setattr("crowdgauge.watching.health.check.regrid", lambda *_: 1 / 0)
+    camera = {"name": "a", "source": snapshots.show(few), "every_s": 0.3}
+    with site_of(tmp_path, [camera], one_thread, webhook) as site:
+        wait_for(lambda: "could not be counted" in json.dumps(webhook.messages))
+        monkeypatch.undo()
+        wait_for(lambda: statuses(site) == {"a": "ok"})
+
+
 def test_a_dead_camera_that_is_seldom_counted_is_no_signal_at_once(tmp_path, rtsp, one_thread, few):
     rtsp.show(few)
     camera = {"name": "a", "source": rtsp.url, "every_s": 3000, "stall_after_s": 1}

@@ -161,7 +161,9 @@ def test_the_demo_runs_with_a_gate_whose_occupancy_can_be_reset_and_leaves_nothi
         dialog.get_by_label("People inside now").fill("550")
         press(dialog, "Reset")
         expect(inside.locator(".figure")).to_have_text(re.compile(r"[56]\d\d inside"))
-        expect(page.get_by_role("article", name="Whole site")).to_contain_text("“Stage” cannot be")
+        expect(page.get_by_role("article", name="Whole site")).to_contain_text(
+            "no “Stage” any more"
+        )
         metrics = page.request.get(f"{server.url}/metrics").text()
         assert 'crowdgauge_line_in_total{camera="Entrance",line="Gate"}' in metrics
         server.terminate()

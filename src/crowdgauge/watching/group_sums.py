@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,7 @@ from crowdgauge.scene.figures import WatchedZone
 from crowdgauge.scene.scene import Scene
 from crowdgauge.watching.cameras_file import MAX_CAMERAS, Member
 from crowdgauge.watching.motion.totals import Occupancy
-from crowdgauge.watching.observation import Observation
+from crowdgauge.watching.observation import Observation, SumOf
 
 TOTAL = "total"
 _MOST_NAMED = 3
@@ -24,6 +24,7 @@ class Sum:
     at_most: float = math.inf
     """What the count may truly be. Infinite while a part is unseen, so that it clears nothing."""
     fault: str | None = None
+    of: SumOf | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class _Part:
     high: float | None = None
     at_most: float = math.inf
     is_seen: bool = False
+    is_gone: bool = False
 
 
 def sum_of_zones(
@@ -42,6 +44,8 @@ def sum_of_zones(
     parts = [_part(member, seen.get(member.camera)) for member in members]
     counted = [part for part in parts if part.count is not None]
     unseen = [place(one) for one, part in zip(members, parts, strict=True) if not part.is_seen]
+    gone = [place(one) for one, part in zip(members, parts, strict=True) if part.is_gone]
+    lack = f"there is no {_listed(gone)} any more" if gone else f"{_listed(unseen)} cannot be seen"
     count = _total([part.count for part in counted])
     # Cameras tend to err the same way, so the ends of their ranges add up in full.
     low = _total([part.low for part in counted])
@@ -50,7 +54,8 @@ def sum_of_zones(
     return Sum(
         WatchedZone(TOTAL, count, low, high, area_m2, area_m2, *per_m2),
         sum(part.at_most for part in parts),
-        f"{_listed(unseen)} cannot be seen, so there may be more" if unseen else None,
+        f"{lack}, so there may be more" if unseen else None,
+        SumOf(tuple(map(place, members))),
     )
 
 
@@ -58,9 +63,12 @@ def sum_of_lines(occupancy: Occupancy | None) -> Sum:
     if occupancy is None:
         return Sum(WatchedZone(TOTAL), fault="no line adds to this occupancy")
     zone = WatchedZone(TOTAL, float(occupancy.people))
+    lines = tuple(sorted(map(": ".join, occupancy.lines)))
+    summed = Sum(zone, occupancy.people, None, SumOf(lines, occupancy.since_utc))
     if occupancy.is_blind:
-        return Sum(zone, fault="a line cannot be seen, so people who cross it are not counted")
-    return Sum(zone, occupancy.people)
+        fault = "a line cannot be seen, so people who cross it are not counted"
+        return replace(summed, at_most=math.inf, fault=fault)
+    return summed
 
 
 def area_of(members: Sequence[Member], scenes: Mapping[str, Scene | None]) -> float | None:
@@ -74,11 +82,11 @@ def place(member: Member) -> str:
 
 def _part(member: Member, seen: Observation | None) -> _Part:
     if seen is None:
-        return _Part()
+        return _Part(is_gone=True)
     zone = next((zone for zone in seen.zones if zone.name == member.zone), None)
     figures = zone if member.zone else seen.survey and seen.survey.estimate
     if figures is None or figures.count is None:
-        return _Part()
+        return _Part(is_gone=figures is None and seen.status == "ok")
     if seen.status != "ok" or (member.zone is None and seen.unseen_zones):
         return _Part(figures.count, figures.low)
     smoothed, at_most = seen.smoothed_counts[member.zone], seen.counts_at_most[member.zone]

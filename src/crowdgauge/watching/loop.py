@@ -50,10 +50,8 @@ class Loop:
         with closing(looks), suppress(CancelledError):
             for look in looks:
                 self._set_reel()
-                if look.frame.is_extra:
-                    self._monitor.follow(look)
+                if not (observation := self._observe(look)):
                     continue
-                observation = self._monitor.observe(look)
                 if observation.survey:
                     # From the start, it is the wrong scene. Later, the camera has changed.
                     if look.misfit and look.frame.time_s < refuse_misfit_within_s:
@@ -73,6 +71,17 @@ class Loop:
         self._source.close()
         if self._turn:
             self._turn.cancel()
+
+    def _observe(self, look: Look) -> Observation | None:
+        try:
+            if not look.frame.is_extra:
+                return self._monitor.observe(look)
+            self._monitor.follow(look)
+        except Exception as error:
+            if not self._source.is_live:
+                raise
+            return self._monitor.observe(self._failed(look.frame, error))
+        return None
 
     def _set_reel(self) -> None:
         scene, reel = self._monitor.scene, self._source.reel
@@ -112,6 +121,10 @@ class Loop:
         frame = self._source.freshest(frame)
         try:
             return self._monitor.look(frame)
-        except Exception as error:  # one bad frame must not blind the camera for good
-            fault = f"the frame could not be counted: {error}"
-            return Look(frame, fault, scene=self._monitor.scene)
+        except Exception as error:
+            return self._failed(frame, error)
+
+    def _failed(self, frame: Frame, error: Exception) -> Look:
+        """One bad frame must not end a camera's watch, which nobody would be told of."""
+        fault = f"the frame could not be counted: {error}"
+        return Look(replace(frame, lead_up=()), fault, scene=self._monitor.scene)

@@ -53,6 +53,7 @@ class Monitor:
         self._stretches_to: Scene | None = None
         self.scene = scene
         """Any thread may replace it, or `counter`. That takes effect from the next look."""
+        self._health = HealthCheck(scene)
         self._start_afresh(scene, earlier)
 
     @property
@@ -89,6 +90,7 @@ class Monitor:
     def follow(self, look: Look) -> Health:
         """All that is done with a frame that gives no row. Like `observe`, it goes in order."""
         if look.scene is not self._observed_scene:
+            self._health = self._health.for_scene(look.scene)
             self._start_afresh(look.scene, self.standing)
         health = self._judge(look)
         if self._movement:
@@ -147,7 +149,6 @@ class Monitor:
 
     def _start_afresh(self, scene: Scene | None, earlier: AlertState) -> None:
         self._observed_scene = scene
-        self._health = HealthCheck(scene)
         self._alerts = AlertTracker(scene, earlier)
         self._smooth = Smoother(self._alerts.timing.smoothing_s)
         self._movement: Movement | None = None

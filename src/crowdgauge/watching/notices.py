@@ -4,17 +4,18 @@ Each alert, and each camera fault that lasts, makes a notice. It stays until it 
 been acknowledged, so that nothing passes unseen while nobody is looking.
 """
 
-import math
 import threading
 import uuid
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
 from crowdgauge.watching.observation import Alert, AlertKey, Observation, Status, utc_text
+from crowdgauge.watching.sinks.messages import CameraState, status_message
+from crowdgauge.watching.sinks.settling import WELL, Settling
 
 # A fault must last this long to be announced, and be gone for as long to be over.
 FAULT_AFTER_S = 10.0
@@ -30,8 +31,9 @@ class Notice:
     alert: Alert | None = None
     """As it was raised. None for a camera's fault."""
     status: Status = "ok"
-    """For a fault: the camera's. `ok` where only some zones are unseen."""
+    """For a fault: the camera's. `ok` where only some zones or lines are unseen."""
     unseen_zones: tuple[str, ...] = ()
+    unseen_movement: tuple[str, ...] = ()
     cleared_utc: str | None = None
     acknowledged_utc: str | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -39,6 +41,10 @@ class Notice:
     @property
     def subject(self) -> _Subject:
         return self.source, self.alert.key if self.alert else None
+
+    @property
+    def camera(self) -> CameraState:
+        return CameraState(self.status, self.unseen_zones, self.unseen_movement)
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,8 @@ class Notices:
         self._lock = threading.Lock()
         self._notices = {notice.subject: notice for notice in _read(stored)}
         """Replaced at each change, so that it can be read without the lock."""
-        self._changing_since: dict[str, tuple[float, str]] = {}
+        self._settling: dict[str, Settling] = {}
+        self._changed_utc: dict[str, str] = {}
 
     def all(self) -> list[Notice]:
         return list(self._notices.values())
@@ -101,28 +108,25 @@ class Notices:
 
     def retire(self, source: str) -> None:
         with self._lock:
-            self._changing_since.pop(source, None)
+            self._settling.pop(source, None)
             self._change([], [subject for subject in self._notices if subject[0] == source])
 
     def close(self) -> None:
         """Each change is stored as it happens."""
 
     def _fault_change(self, seen: Observation, notice: Notice | None, utc: str) -> Iterable[Notice]:
-        is_faulty = seen.status != "ok" or seen.is_behind or bool(seen.unseen_zones)
-        if seen.is_group or is_faulty == bool(notice):  # a group's cameras have their own
-            self._changing_since.pop(seen.source, None)
+        if seen.is_group:  # its cameras have their own
             return
-        # A camera that is started again has its clock at 0.
-        since = min(self._changing_since.get(seen.source, (math.inf, "")), (seen.time_s, utc))
-        since_s, utc = self._changing_since[seen.source] = since
-        if seen.time_s - since_s < FAULT_AFTER_S:
-            return
-        del self._changing_since[seen.source]
-        if notice:
-            yield replace(notice, cleared_utc=utc)
-        else:
-            status = "no_signal" if seen.is_behind else seen.status
-            yield Notice(seen.source, utc, None, status, tuple(seen.unseen_zones))
+        state, told = status_message(seen).camera, notice.camera if notice else WELL
+        settling = self._settling.setdefault(seen.source, Settling(FAULT_AFTER_S))
+        if state != settling.state:
+            self._changed_utc[seen.source] = utc
+        if settling.has_settled(state, seen.time_s, told) and state != told:
+            since = self._changed_utc[seen.source]
+            if notice and state == WELL:
+                yield replace(notice, cleared_utc=since)
+            else:  # one fault's acknowledgement must not hide the next
+                yield Notice(seen.source, since, None, *astuple(state))
 
     def _change(self, changed: Iterable[Notice], removed: Iterable[_Subject] = ()) -> None:
         notices, gone = self._notices | {one.subject: one for one in changed}, set(removed)

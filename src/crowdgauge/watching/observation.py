@@ -8,13 +8,14 @@ from typing import Literal, NamedTuple, TypeAlias
 from crowdgauge.arrays import Rgb
 from crowdgauge.reporting.rows import ROW_VERSION, Row, rounded, survey_row
 from crowdgauge.scene.figures import Arrow, LineFigures, Survey, WatchedZone
-from crowdgauge.scene.measures import Level, highest
+from crowdgauge.scene.measures import MOVEMENT, Level, highest
 from crowdgauge.scene.scene import Scene
 
 Status: TypeAlias = Literal["ok", "no_signal", "no_picture", "view_moved", "frozen"]
 Cause: TypeAlias = Literal["threshold", "near_limit", "rising"]
 
 FALLEN_BEHIND = "counting has fallen behind"
+MOVEMENT_STARTING = "movement needs a second of video first"
 
 
 class AlertKey(NamedTuple):
@@ -67,6 +68,15 @@ class AlertState:
         return {z: highest(a.level for a in self.raised if a.zone == z) or "warning" for z in zones}
 
 
+@dataclass(frozen=True)
+class SumOf:
+    """What a group adds up."""
+
+    places: tuple[str, ...]
+    reset_utc: str | None = None
+    """For an occupancy, whose places are lines: when it was started, or last set."""
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     source: str
@@ -100,6 +110,7 @@ class Observation:
     arrows: tuple[Arrow, ...] = field(default=(), repr=False)
     is_group: bool = False
     """A sum over cameras (a group or an occupancy), which has no picture of its own."""
+    sum_of: SumOf | None = None
     allowance_s: float | None = None
     """For a live camera, how old this may grow and still speak for the crowd."""
     counts_at_most: dict[str | None, float] = field(default_factory=dict)
@@ -108,6 +119,18 @@ class Observation:
     @property
     def unseen_zones(self) -> list[str]:
         return [zone.name for zone in self.zones if zone.count is None]
+
+    @property
+    def unseen_movement(self) -> list[str]:
+        """In a picture that is `ok`: blind lines, and zones whose movement alerts cannot come."""
+        if self.status != "ok":
+            return []
+        names = [line.name for line in self.lines if line.is_blind]
+        if self.scene and self.movement_error not in (None, MOVEMENT_STARTING):
+            keys = {measure.key for measure in MOVEMENT}
+            zones = self.scene.file.zones
+            names += [zone.name for zone in zones if any(k in keys for k, _ in zone.thresholds)]
+        return names
 
     @cached_property
     def row(self) -> Row:

@@ -59,6 +59,7 @@ class WatchedGroup:
             standing=self._alerts.state,
             scene=self.scene,
             is_group=True,
+            sum_of=total.of,
         )
         return self._latest
 

@@ -16,6 +16,7 @@ from crowdgauge.watching.history.episodes import reason_of
 from crowdgauge.watching.motion.totals import Occupancy
 from crowdgauge.watching.notices import Notice
 from crowdgauge.watching.observation import Alert, Status
+from crowdgauge.watching.sinks.notify.wording import unseen_in_words
 from crowdgauge.watching.watched_camera import WatchedCamera
 from crowdgauge.watching.watched_group import WatchedGroup
 
@@ -157,5 +158,5 @@ def _exactly(measure: str, threshold: float) -> str:
 
 
 def _fault_text(notice: Notice) -> str:
-    unseen = f"It cannot see {', '.join(notice.unseen_zones)}. " if notice.unseen_zones else ""
-    return f"{unseen}Crowding there may go unnoticed"
+    unseen = unseen_in_words(notice.camera, ", ".join)
+    return f"It {unseen}. " * bool(unseen) + "Crowding there may go unnoticed"

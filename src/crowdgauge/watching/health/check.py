@@ -49,6 +49,16 @@ class HealthCheck:
         self._hidden, self._stillness = HiddenParts(), Stillness()
         self._usual_sharpness: tuple[float, float] | None = None
 
+    def for_scene(self, scene: Scene | None) -> "HealthCheck":
+        """Editing a scene cures no fault. Only one that is drawn on a new picture starts afresh."""
+        check = HealthCheck(scene)
+        check._stillness = self._stillness
+        before, now = (one.file.view if one else None for one in (self._scene, scene))
+        if before == now:
+            check._hidden, check._usual_sharpness = self._hidden, self._usual_sharpness
+            check._view = self._view if now else check._view
+        return check
+
     def judge(self, picture: Inspection, estimate: Estimate, time_s: float) -> Health:
         """For a picture with no `fault` of its own."""
         people = regrid(estimate.density_map, *CELLS)

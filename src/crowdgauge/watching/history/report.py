@@ -40,6 +40,7 @@ def report_html(subjects: Sequence[Subject], clock: Clock) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"duration": duration_text, "data": _data_address, "moment": moment_of}
+    pages.filters["parsed"] = datetime.fromisoformat
     return pages.get_template("report.html").render(
         sections=[_section(one) for one in subjects],
         made=datetime.now(UTC),
@@ -103,7 +104,7 @@ def _distinct(setups: list[tuple[int, Setup]]) -> list[tuple[int, Setup]]:
     result: list[tuple[int, Setup]] = []
     for at, setup in setups:
         since, last = result[-1] if result else (at, None)
-        if last and last.scene_sha256 == setup.scene_sha256:
+        if last and (last.scene_sha256, last.sum_of) == (setup.scene_sha256, setup.sum_of):
             if last.model is None:
                 result[-1] = since, setup
             if last.model is None or setup.model is None or last == setup:

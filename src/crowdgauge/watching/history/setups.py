@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from crowdgauge.scene.lines import Line
 from crowdgauge.scene.measures import Level
 from crowdgauge.scene.scene_file import Zone
-from crowdgauge.watching.observation import Observation
+from crowdgauge.watching.observation import Observation, SumOf
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Setup:
     scene: dict[str, Any] | None = None
     """The scene file without its thumbnail, since no picture is to be stored."""
     thresholds: tuple[Threshold, ...] = ()
+    sum_of: SumOf | None = None
 
     def after(self, seen: Observation) -> "Setup":
         """Itself, if nothing has changed. A blind camera keeps its model."""
@@ -36,6 +37,8 @@ class Setup:
             model, sha256 = seen.survey.estimate.model, seen.survey.estimate.model_sha256
             if (model, sha256) != (self.model, self.model_sha256):
                 setup = replace(setup, model=model, model_sha256=sha256)
+        if seen.sum_of != self.sum_of:
+            setup = replace(setup, sum_of=seen.sum_of)
         if scene is None:
             return Setup(setup.model, setup.model_sha256) if self.scene else setup
         if scene.sha256 == self.scene_sha256:

@@ -14,8 +14,8 @@ from crowdgauge.watching.motion.heads import find_heads
 from crowdgauge.watching.motion.shake import Steadier
 from crowdgauge.watching.motion.tally import LineTally
 from crowdgauge.watching.motion.walkers import Walkers
+from crowdgauge.watching.observation import MOVEMENT_STARTING
 
-_STARTING = "movement needs a second of video first"
 _TOO_FEW_FRAMES = f"too few frames: movement needs {FEWEST_FPS} a second or more, with no gaps"
 _CANNOT_FOLLOW = "people cannot be followed from frame to frame: the picture jumps or flickers"
 _UNREADABLE = "the picture cannot be read"
@@ -31,7 +31,7 @@ class Movement:
             for line in scene.file.lines
         ]
         self.flow: Flow | None = None
-        self.error: str | None = _STARTING
+        self.error: str | None = MOVEMENT_STARTING
         self._accounted_s: float | None = None
         """Up to this frame time, every second is either seen or blind."""
         self._film_ended_s: float | None = None
@@ -93,7 +93,7 @@ class Movement:
             tally.add(time_s, film.seconds, people_in, people_out)
         if film.seconds >= BEAT_S / 3:  # a recording's last scrap is too short to give a speed
             self.flow = Flow(self._scene, steps, survey, self._steadier.is_shaking)
-        self.error = None if self.flow else _STARTING
+        self.error = None if self.flow else MOVEMENT_STARTING
         self._film_ended_s = film.stills[-1].time_s
         self._seen_run_s += film.seconds
 

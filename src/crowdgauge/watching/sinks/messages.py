@@ -14,6 +14,11 @@ REMOVED = "the camera was removed"
 class CameraState:
     status: Status = "ok"
     unseen_zones: tuple[str, ...] = ()
+    unseen_movement: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, seen: Observation) -> "CameraState":
+        return cls(seen.status, tuple(seen.unseen_zones), tuple(seen.unseen_movement))
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Message:
             "utc": self.utc,
             "status": self.camera.status,
             "unseen_zones": self.camera.unseen_zones,
+            "unseen_movement": self.camera.unseen_movement,
         }
 
     @property
@@ -114,8 +120,8 @@ def zone_figure(seen: Observation, name: str, key: str) -> float | None:
 
 
 def _bare(seen: Observation) -> Message:
-    camera = CameraState(seen.status, tuple(seen.unseen_zones))
     utc = utc_text(seen.utc) if seen.utc else None
     time_s, is_live = round(seen.time_s, 4), seen.clock_s is not None or seen.rgb is None
-    context = seen.source, time_s, utc, camera, seen.error
+    error = seen.error or (seen.movement_error if seen.unseen_movement else None)
+    context = seen.source, time_s, utc, CameraState.of(seen), error
     return Message(*context, is_group=seen.is_group, is_live=is_live)

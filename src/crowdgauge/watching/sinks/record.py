@@ -85,6 +85,7 @@ class WatchRecord(ExitStack):
     def _save_summary(self, path: Path, source: str, start_utc: str | None) -> None:
         summary = {"version": 1, "source": source, "start_utc": start_utc}
         summary |= self._timeline.finish() | asdict(self._context.setup)
+        del summary["sum_of"]  # only a group has one
         write_atomically(path, json.dumps(summary, indent=2) + "\n")
 
     def _add_picture(self, video: VideoWriter, observation: Observation) -> None:

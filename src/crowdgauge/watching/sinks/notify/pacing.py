@@ -14,6 +14,7 @@ from crowdgauge.watching.sinks.messages import (
     status_message,
     zone_figure,
 )
+from crowdgauge.watching.sinks.settling import Settling
 
 SETTLES_IN_S = 15.0
 
@@ -25,10 +26,7 @@ class Pacing:
     remind_every_s: float
     _time_s: float | None = None
     _is_group: bool = False
-    _state: CameraState | None = None
-    _same_for_s: float = 0
-    _trouble_s: float = 0
-    """Rises in trouble and falls outside it, so a camera that is mostly down counts as down."""
+    _settling: Settling = field(default_factory=lambda: Settling(SETTLES_IN_S))
     _quiet_s: dict[AlertKey, float] = field(default_factory=dict)
 
     def news(
@@ -38,8 +36,10 @@ class Pacing:
         self._time_s, self._is_group = seen.time_s, self._is_group or seen.is_group
         seen = replace(seen, is_group=self._is_group)  # news of its removal does not say
         messages, after = news(seen, told, told.address)
+        state = status_message(seen).camera
+        has_settled = self._settling.has_settled(state, seen.time_s, told.camera)
         # A group's faults are its cameras', which speak for themselves.
-        if seen.is_group or not self._has_settled(seen, told, step_s):
+        if seen.is_group or not (has_settled or seen.error == REMOVED):
             messages = [message for message in messages if message.alert]
             after = replace(after, camera=told.camera)
         limits = {_change(m) for m in messages if m.alert and m.alert.level == "limit"}
@@ -49,20 +49,6 @@ class Pacing:
             if not (m.alert and m.alert.level == "warning" and _change(m) in limits)
         ]
         return messages + self._reminders(seen, step_s, wants_reminder), after
-
-    def _has_settled(self, seen: Observation, told: Told, step_s: float) -> bool:
-        state, well = status_message(seen).camera, CameraState()
-        if self._state is None and told.camera != well:
-            self._trouble_s = SETTLES_IN_S
-        self._same_for_s = self._same_for_s + step_s if state == self._state else 0
-        if self._state is not None:  # the time since the last frame was spent in its state
-            self._trouble_s += -step_s if self._state == well else step_s
-        self._state, self._trouble_s = state, min(max(self._trouble_s, 0), SETTLES_IN_S)
-        if seen.error == REMOVED or self._same_for_s >= SETTLES_IN_S:
-            return True
-        if state == well:
-            return self._trouble_s == 0
-        return self._trouble_s == SETTLES_IN_S and told.camera == well
 
     def _reminders(
         self, seen: Observation, step_s: float, wants_reminder: Callable[[AlertKey], bool]

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from crowdgauge.scene.measures import ALERT_MEASURES
 from crowdgauge.watching.observation import Alert
-from crowdgauge.watching.sinks.messages import REMOVED, Message
+from crowdgauge.watching.sinks.messages import REMOVED, CameraState, Message
 
 _LATE_AFTER = timedelta(minutes=2)
 _LONGEST_TEXT = 150
@@ -69,6 +70,11 @@ def as_text(text: str) -> str:
     return _MARKUP.sub(lambda sign: chr(ord(sign[0]) + _TO_FULL_WIDTH), text)
 
 
+def unseen_in_words(state: CameraState, listed: Callable[[Sequence[str]], str]) -> str:
+    lacks = {"see": state.unseen_zones, "follow movement at": state.unseen_movement}
+    return ", and ".join(f"cannot {act} {listed(names)}" for act, names in lacks.items() if names)
+
+
 def _of_alert(message: Message, alert: Alert, when: str) -> Words:
     place = f"{_name(alert.zone)} on camera {_name(message.source)}"
     place = f"The total for {_name(message.source)}" if message.is_group else place
@@ -126,9 +132,9 @@ def _of_camera(message: Message, when: str) -> Words:
     camera, state = f"Camera {_name(message.source)}", message.camera
     if message.error == REMOVED:
         return Words("No longer watched", f"{_name(message.source)} was removed at {when}.", "info")
-    if state.status == "ok" and not state.unseen_zones:
+    if state == CameraState():
         return Words("Camera working again", f"{camera} could see again at {when}.", "success")
-    fault = _FAULTS.get(state.status) or f"cannot see {_names(state.unseen_zones)}"
+    fault = _FAULTS.get(state.status) or unseen_in_words(state, _names)
     cause = f" ({as_text(message.error)})" if message.error else ""
     body = f"{camera} {fault}, as of {when}{cause}. Crowding there may go unnoticed."
     return Words("Camera fault", body, "warning")
@@ -138,7 +144,7 @@ def _name(name: str) -> str:
     return f"“{as_text(name)}”"
 
 
-def _names(names: tuple[str, ...]) -> str:
+def _names(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(map(_name, names[:_MOST_NAMES])) + more
 
