@@ -126,3 +126,11 @@ def test_an_hour_of_noise_at_half_the_limit_warns_of_nothing():
 def test_a_rise_that_ends_well_under_the_limit_is_withdrawn():
     found, outlook = early_warnings(np.append(np.linspace(0, 50, 60), np.full(60, 50)))
     assert ([alert.event for _, alert in found], outlook[-1]) == (["raised", "cleared"], None)
+
+
+def test_a_restart_gives_no_all_clear_until_a_rise_could_have_been_seen():
+    scene = load_scene(whole_frame_scene((8, 8), limit_count=100))
+    rising = Alert("raised", "all", "warning", "count", 40, 100, cause="rising")
+    tracker, level = AlertTracker(scene, AlertState((rising,))), {("all", "count"): Figure(45, 45)}
+    (cleared_s,) = (second for second in range(60) if tracker.update(second, level))
+    assert cleared_s > 30

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -74,6 +76,15 @@ def test_two_streams_are_counted_and_measured_whatever_the_time_between_rows(str
     assert [row["lines"] for row in rare] == [rows[0]["lines"], rows[-1]["lines"]]
 
 
+def test_a_camera_is_followed_between_its_rows(tmp_path, streams, rtsp):
+    video = write_video(tmp_path / "loop.mp4", streams + streams[-2:0:-1], FPS, g="5")
+    rtsp.play(video)
+    with closing(watch(rtsp.url, WatchOptions(scene=scene(), every_s=2))) as observations:
+        moving = (seen for seen in islice(observations, 30) if seen.arrows)
+        seen = next(seen for seen in moving if seen.lines[0].people_in or seen.lines[0].people_out)
+    assert seen.zones[0].speed_m_s > 0.2
+
+
 def test_the_command_adds_lines_after_the_columns_of_old(tmp_path, streams_video):
     plain = scene()
     del plain["ground"]
@@ -86,8 +97,10 @@ def test_the_command_adds_lines_after_the_columns_of_old(tmp_path, streams_video
     assert (last["zone.hall.speed_m_s"], bool(last["zone.hall.direction_deg"])) == ("", True)
 
 
-def test_with_too_few_frames_nothing_is_claimed_and_the_row_says_why(tmp_path, streams):
-    row = rows_of(write_video(tmp_path / "slow.mp4", streams[::FPS][:3], 1), scene())[-1]
+@pytest.mark.parametrize("repeats", [1, 10])
+def test_with_too_few_frames_nothing_is_claimed_and_the_row_says_why(tmp_path, streams, repeats):
+    frames = [streams[n // repeats * FPS] for n in range(2 * repeats + 1)]
+    row = rows_of(write_video(tmp_path / "slow.mp4", frames, repeats), scene())[-1]
     assert (totals(row), row["zones"][0]["speed_m_s"]) == ((None, None), None)
     assert (row["lines"][0]["blind_s"], row["lines"][0]["blind"]) == (2, True)
     assert "too few frames" in row["movement_error"]

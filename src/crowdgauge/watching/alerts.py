@@ -148,16 +148,19 @@ class AlertTracker:
     ) -> dict[tuple[str, str], Rise]:
         rises, soonest = {}, dict[str, float]()
         for (zone, level, measure), trigger in self._triggers.items():
+            if level != "limit" or measure not in _FORECAST_MEASURES:
+                continue
             figure, count = figures.get((zone, measure)), figures.get((zone, COUNT.key))
-            is_seen = figure is not None and figure.at_most < math.inf
-            if figure and is_seen and level == "limit" and measure in _FORECAST_MEASURES:
-                trend = self._trends[zone, measure]
-                one_person = figure.value / count.value if count and count.value else 1
-                trend.add(time_s, figure.value, one_person)
-                if trend.rise:
-                    rises[zone, measure] = trend.rise
-                    left_s = trend.rise.seconds_to(trigger.threshold)
-                    soonest[zone] = min(left_s, soonest.get(zone, math.inf))
+            trend = self._trends[zone, measure]
+            if figure is None or figure.at_most == math.inf:
+                trend.miss(time_s)
+                continue
+            one_person = figure.value / count.value if count and count.value else 1
+            trend.add(time_s, figure.value, one_person)
+            if trend.rise:
+                rises[zone, measure] = trend.rise
+                left_s = trend.rise.seconds_to(trigger.threshold)
+                soonest[zone] = min(left_s, soonest.get(zone, math.inf))
         self.seconds_to_limit = soonest
         return rises
 
@@ -179,6 +182,8 @@ class AlertTracker:
         is_under = figure.at_most < lowest * self.timing.clear_below
         # A forecast wavers more than a count, so it must recede further.
         is_under &= left_s > 2 * self.timing.warn_ahead_s
+        if trigger.is_raised and trigger.alert.cause == "rising" and trigger.limit < math.inf:
+            is_under &= self._trends[trigger.alert.zone, trigger.alert.measure].can_tell
         if not ((trigger.is_raised or trigger.is_unsure) and is_under):
             trigger.under_since = None
         elif trigger.under_since is None:

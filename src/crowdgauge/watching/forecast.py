@@ -15,6 +15,7 @@ from crowdgauge.arrays import Floats
 _WINDOWS_S = (20, 32, 50, 80, 128, 200)
 _MEMORY_S = 1800
 _STEP_S = 0.9
+_LONGEST_GAP_S, _CAN_TELL_AFTER_S = 4, 40
 _FEWEST_READINGS = 6
 _SPANS_FOR_NOISE = 6
 # Of noise with the span: a random walk's is 0.5, and that of a count that always returns is less.
@@ -39,9 +40,20 @@ class Trend:
         self._readings: Floats = np.zeros((0, 2))
         self.rise: Rise | None = None
         self._ended_s, self._ended_at = -math.inf, 0.0
+        self._unbroken_since_s = self._latest_s = math.inf
+
+    @property
+    def can_tell(self) -> bool:
+        """Just after a start or a gap, it would show no rise even if there were one."""
+        return self._latest_s - self._unbroken_since_s >= _CAN_TELL_AFTER_S
+
+    def miss(self, time_s: float) -> None:
+        if time_s - self._latest_s > _LONGEST_GAP_S:
+            self._unbroken_since_s = math.inf
 
     def add(self, time_s: float, value: float, one_person: float) -> None:
         """`one_person` is what one more adds to the figure."""
+        self._latest_s, self._unbroken_since_s = time_s, min(time_s, self._unbroken_since_s)
         times = self._readings[:, 0]
         if len(times) and time_s - times[-1] < _STEP_S:
             return

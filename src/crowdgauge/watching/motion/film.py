@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from crowdgauge.arrays import Floats, Grey
 from crowdgauge.media.reel import Glimpse
@@ -14,7 +16,8 @@ FEWEST_FPS = 3
 _LONGEST_STEP_S = 0.65
 # A little under FEWEST_FPS, as times are rounded.
 _LONGEST_MEAN_STEP_S = 0.36
-_SAME_TONE = 2
+_SAME_TONE = 20
+_REPEAT = 0.03  # of the film's greatest change
 
 
 class Still:
@@ -42,8 +45,9 @@ class Still:
     def steady(self, shown_xy: Floats) -> Floats:
         return (shown_xy - self.sway[:, 2]) @ np.linalg.inv(self.sway[:, :2]).T
 
-    def repeats(self, other: "Still") -> bool:
-        return cv2.norm(self.halved(1), other.halved(1), cv2.NORM_INF) <= _SAME_TONE
+    def differs(self, other: "Still") -> NDArray[np.bool_]:
+        """At half size."""
+        return cv2.absdiff(self.halved(1), other.halved(1)) > _SAME_TONE
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,26 @@ class Film:
     def changing(self) -> list[Still]:
         """Recorders pad a slow camera with repeats, in which people would seem to stop dead."""
         kept = [self.stills[0]]
-        for still in self.stills[1:-1]:
-            if still.time_s - kept[-1].time_s > _LONGEST_MEAN_STEP_S or not still.repeats(kept[-1]):
+        for still, is_new in zip(self.stills[1:-1], self._are_new, strict=False):
+            if is_new or still.time_s - kept[-1].time_s > _LONGEST_MEAN_STEP_S:
                 kept.append(still)
         return [*kept, self.stills[-1]]
+
+    def jumps(self, heads_xy: Floats) -> bool:
+        """Whether it is nearly all repeats, between which these heads leap to their places."""
+        new = np.flatnonzero(self._are_new)
+        if not (len(heads_xy) and 0 < len(new) < int(self.seconds / _LONGEST_MEAN_STEP_S + 0.5)):
+            return False
+        changed = self.stills[new[-1]].differs(self.stills[new[-1] + 1])
+        nearby = cv2.dilate(changed.view(np.uint8), np.ones((3, 3), np.uint8))
+        columns, rows = np.minimum(heads_xy // 2, np.array(changed.shape[::-1]) - 1).astype(int).T
+        return bool(nearby[rows, columns].mean() > 0.5)
+
+    @cached_property
+    def _are_new(self) -> NDArray[np.bool_]:
+        """For each still after the first. Compression leaves few repeats exact."""
+        changes = np.array([np.count_nonzero(a.differs(b)) for a, b in pairwise(self.stills)])
+        return np.asarray(changes > _REPEAT * changes.max())
 
 
 def usable_film(glimpses: Sequence[Glimpse], aspect: float) -> Film | None:

@@ -78,6 +78,9 @@ class Movement:
         if not carries_on:
             self._walkers.forget()
         heads = find_heads(survey.estimate, film.stills[-1].size)
+        if film.jumps(heads.xy):
+            self._go_blind(since_s, _TOO_FEW_FRAMES)
+            return
         self._steadier.steady(film, heads)
         steps, crossed = self._walkers.advance(film, heads)
         if steps.are_lost:

@@ -67,7 +67,7 @@ def _moves_of_marks(film: Film, level: int, mask: Grey | None, share: float) -> 
         return None
     moves = [np.eye(3)]
     for still in film.stills[-2::-1]:
-        if (move := _move(grey, still, level, marks, share)) is None:
+        if (move := _move(grey, still, level, marks.astype(np.float32), share)) is None:
             return None
         moves.append(np.vstack([move, (0, 0, 1)]))
     return np.array(moves[::-1])
