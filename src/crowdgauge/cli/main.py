@@ -41,7 +41,7 @@ def _crowdgauge(
         bool, typer.Option("--version", help="Show the version.", callback=_show_version)
     ] = False,
 ) -> None:
-    """How many people, where they stand and how tightly they are packed."""
+    """How many people, where they stand, how tightly they are packed and how they move."""
 
 
 def main() -> None:
