@@ -95,6 +95,13 @@ def test_a_limit_is_repeated_until_it_is_acknowledged(tmp_path, chats):
     assert re.search(r"back under its limit .*: 50 people .* warning alert still stands", cleared)
 
 
+def test_nobody_is_told_that_a_warning_is_over_while_its_limit_stands(tmp_path, chats):
+    with closing(Outbox(tmp_path / "outbox", notifiers([SLACK]))) as outbox:
+        tell(outbox, seen(0, WARNING), seen(1, LIMIT, standing=[WARNING]))
+        tell(outbox, seen(2, replace(WARNING, event="cleared"), standing=[LIMIT]))
+    assert titles(chats.shown["slack"]) == ["Crowd warning", "Crowd LIMIT reached"]
+
+
 def test_people_hear_of_lasting_faults_once_and_of_blips_never(tmp_path, chats):
     def watch_for(statuses):
         with closing(Outbox(tmp_path / "outbox", notifiers([SLACK]))) as outbox:

@@ -22,6 +22,8 @@ from crowdgauge.watching.observation import FALLEN_BEHIND, AlertState, Observati
 if TYPE_CHECKING:
     from crowdgauge.watching.motion.movement import Movement
 
+_MISFIT = "the scene was drawn on a picture of another shape, so it must be drawn again"
+
 
 @dataclass(frozen=True, eq=False)
 class Look:
@@ -180,7 +182,7 @@ class Monitor:
             return Health("no_signal" if look.frame.load is None else "no_picture", look.fault)
         health = self._health.judge(look.picture, look.survey.estimate, look.frame.time_s)
         if look.misfit and health.status in ("ok", "view_moved"):
-            return Health("view_moved", str(look.misfit))
+            return Health("view_moved", _MISFIT)
         return health
 
     def _figures(

@@ -159,4 +159,5 @@ def _exactly(measure: str, threshold: float) -> str:
 
 def _fault_text(notice: Notice) -> str:
     unseen = unseen_in_words(notice.camera, ", ".join)
-    return f"It {unseen}. " * bool(unseen) + "Crowding there may go unnoticed"
+    verb = "have gone" if notice.cleared_utc else "go"
+    return f"It {unseen}. " * bool(unseen) + f"Crowding there may {verb} unnoticed"

@@ -42,12 +42,9 @@ class Pacing:
         if seen.is_group or not (has_settled or seen.error == REMOVED):
             messages = [message for message in messages if message.alert]
             after = replace(after, camera=told.camera)
-        limits = {_change(m) for m in messages if m.alert and m.alert.level == "limit"}
-        messages = [
-            m
-            for m in messages
-            if not (m.alert and m.alert.level == "warning" and _change(m) in limits)
-        ]
+        changed = (message.alert for message in messages if message.alert)
+        limits = {a.key for a in (*changed, *seen.standing.raised) if a.level == "limit"}
+        messages = [message for message in messages if not _is_outranked(message, limits)]
         return messages + self._reminders(seen, step_s, wants_reminder), after
 
     def _reminders(
@@ -70,6 +67,7 @@ class Pacing:
         return reminders
 
 
-def _change(message: Message) -> object:
-    """A warning that changes along with its limit needs no message of its own."""
-    return message.alert and (message.alert.zone, message.alert.measure, message.alert.event)
+def _is_outranked(message: Message, limits: set[AlertKey]) -> bool:
+    """A warning is no news while its limit stands, or changes along with it."""
+    key = message.alert and message.alert.key
+    return bool(key and key.level == "warning" and key._replace(level="limit") in limits)

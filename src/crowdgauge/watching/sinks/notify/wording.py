@@ -133,7 +133,7 @@ def _of_camera(message: Message, when: str) -> Words:
     if message.error == REMOVED:
         return Words("No longer watched", f"{_name(message.source)} was removed at {when}.", "info")
     if state == CameraState():
-        return Words("Camera working again", f"{camera} could see again at {when}.", "success")
+        return Words("Camera working again", f"{camera} can see again, as of {when}.", "success")
     fault = _FAULTS.get(state.status) or unseen_in_words(state, _names)
     cause = f" ({as_text(message.error)})" if message.error else ""
     body = f"{camera} {fault}, as of {when}{cause}. Crowding there may go unnoticed."
