@@ -10,6 +10,7 @@ from crowdgauge.checking.review import Review
 from crowdgauge.checking.tiles import Tiling
 from crowdgauge.checking.total import checked_total, in_box
 from crowdgauge.checking.work import Corrections, Tile, Work, parse_work
+from crowdgauge.reporting.printing.method import method_html
 from crowdgauge.reporting.review_rows import review_row
 from helpers import estimate_of, whole_frame_scene
 
@@ -96,6 +97,8 @@ def test_dots_corrected_after_the_draw_do_not_move_the_checked_total(counted, cr
     work = checked(Work(counted=counted), crowd, np.array([[5.0, 5.0]]), 12)
     later = work.model_copy(update={"corrections": Corrections(added=[(9, 9)] * 20)})
     assert Review(later).checked == Review(work).checked
+    records = (method_html(Review(one), crowd, "") for one in (work, later))
+    assert [b"after the draw play no part" in record for record in records] == [False, True]
 
 
 def test_skipped_tiles_and_damaged_maps_are_refused(counted, crowd):

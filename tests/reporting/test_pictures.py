@@ -53,7 +53,7 @@ def test_a_printed_range_is_rounded_outwards_and_only_a_little(count, share_belo
 
 def test_a_print_is_repeated_from_its_work_file_and_for_that_photo_only(photo, few, tmp_path):
     scene = whole_frame_scene((640, 360), name="<i>Süd</i>")
-    first = crowdgauge.print_count(photo, tmp_path, scene=scene, show="heat", credit="Ada")
+    first = crowdgauge.print_count(photo, tmp_path, scene=scene, show="heat", credit="Żak Ωμ Ёж")
     (row,) = crowdgauge.count_photos(tmp_path, crowdgauge.CountOptions(scene=scene))
     assert first.row == row | {"source": photo.name}
     assert Image.open(first.picture).width == 640
@@ -66,6 +66,8 @@ def test_a_print_is_repeated_from_its_work_file_and_for_that_photo_only(photo, f
     assert again.work.read_bytes() == first.work.read_bytes()
     with pytest.raises(crowdgauge.CrowdgaugeError, match="brings its own model and scene"):
         crowdgauge.print_count(photo, tmp_path, work=first.work, scene=scene)
+    with pytest.raises(crowdgauge.CrowdgaugeError, match="font has no 新华社"):
+        crowdgauge.print_count(photo, tmp_path, work=first.work, credit="Photo: 新华社")
     Image.fromarray(few).save(photo)
     refused = run("print", photo, "--work", first.work, "--out", tmp_path, status=1)
     assert "crowd.png: the work was done on another photo" in refused.stderr

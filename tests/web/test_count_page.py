@@ -82,7 +82,7 @@ def test_photos_outlive_reloads_renames_and_a_lost_server(server, page, counter,
     page.unroute("**/v1/preview*")
     button(page, "Try again").click()
     expect(page.locator("#count-result tr")).to_have_text(
-        [re.compile("Model"), re.compile(f"fast.*{round(count)}"), re.compile("accurate")]
+        [re.compile("Model"), re.compile("accurate"), re.compile(f"fast.*{round(count)}")]
     )
 
     runs.clear()
@@ -114,10 +114,10 @@ def test_regions_and_corrections_belong_to_one_photo_and_reach_every_file(
     runs = network_runs(page)
     button(page, "Draw zones on this one").click()
     page.locator("#scene [data-tool=ignore]").click()
-    for corner in [*LEFT_HALF, LEFT_HALF[0]]:
+    for corner in LEFT_HALF:
         page.mouse.click(*on_screen(page, corner, "scene"))
+    page.get_by_role("link", name="Count").click()  # without Done
     expect(page.locator("#count .shape.ignore")).to_have_count(1)
-    page.get_by_role("link", name="Count").click()
     density = counter.count(photo).density_map
     row, other_row = json.loads(saved(page, "Rows (JSON)", tmp_path).read_text())
     assert row["count"] == pytest.approx(density[:, density.shape[1] // 2 :].sum(), abs=2)
@@ -150,12 +150,43 @@ def test_regions_and_corrections_belong_to_one_photo_and_reach_every_file(
     assert not runs
 
 
+def test_a_region_held_up_by_a_fault_on_the_scene_page_is_missing_from_no_file(server, page, photo):
+    page.goto(server.url)
+    page.set_input_files("#count-files", photo)
+    button(page, "Draw zones on this one").click()
+    page.get_by_text("A drone looking straight down").click()
+    height = page.get_by_label("Height, metres", exact=True)
+    height.fill("1,200")
+    page.locator("#scene [data-tool=ignore]").click()
+    for corner in [*LEFT_HALF, LEFT_HALF[0]]:
+        page.mouse.click(*on_screen(page, corner, "scene"))
+    expect(page.locator("#scene-saved")).to_contain_text("does not have your latest changes")
+    page.get_by_role("link", name="Count").click()
+    for name in "Picture", "Rows (CSV)":
+        page.reload()
+        button(page, name).click()
+        expect(page.locator("#toast")).to_contain_text("crowd.png: its latest changes")
+    expect(page.locator("#count-unapplied")).to_contain_text("Not up to date")
+
+    button(page, "Draw zones on this one").click()
+    height.fill("")
+    page.get_by_role("link", name="Count").click()
+    expect(page.locator("#count .shape.ignore")).to_have_count(1)
+    expect(page.locator("#count-unapplied")).to_be_hidden()
+    with page.expect_download():
+        button(page, "Rows (CSV)").click()
+
+
 def test_tiles_checked_by_keyboard_give_a_total_that_the_command_repeats(
     server, page, street_photo, tmp_path
 ):
     page.goto(server.url)
     page.set_input_files("#count-files", street_photo)
-    expect(button(page, "Start checking")).to_be_enabled()
+    button(page, "Start checking").click()
+    button(page, "Stop").click()
+    button(page, "Correct dots").click()  # before any tile is checked, so the draw goes by it
+    page.mouse.click(*on_screen(page, (5, 300)))
+    expect(page.locator("#count-result")).to_contain_text("1 added")
     button(page, "Start checking").press("Enter")
     name = page.locator("#count-tile-name")
     for number in range(1, 13):
@@ -177,6 +208,7 @@ def test_tiles_checked_by_keyboard_give_a_total_that_the_command_repeats(
     record, work = (saved(page, name, tmp_path) for name in ("Record of method", "Work file"))
     (row,) = json.loads(saved(page, "Rows (JSON)", tmp_path).read_text())
     shows(page, row["checked_count"] + 1e-6)
+    assert len(json.loads(work.read_text())["sample"]["corrections"]["added"]) == 1
     assert row["checked_heads"] == 12
     assert row["checked_low"] < row["checked_count"] < row["checked_high"]
     button(page, "Discard the check").click()

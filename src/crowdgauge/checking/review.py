@@ -81,10 +81,16 @@ class Review:
             [len(in_box(heads, tile.box)) for heads, tile in zip(found, tiles, strict=True)],
         )
 
+    @property
+    def has_later_corrections(self) -> bool:
+        """Since the tiles were drawn. The checked total leaves them out."""
+        sample = self.work.sample
+        return sample is not None and sample.corrections != self.work.corrections
+
     @cached_property
     def dots_at_draw(self) -> Floats:
         sample = self.work.sample
-        if sample is None or sample.corrections == self.work.corrections:
+        if sample is None or not self.has_later_corrections:
             return self.corrected.dots
         return correct(self.uncorrected, sample.corrections, self.scene).dots
 

@@ -34,10 +34,10 @@ def review_row(review: Review, points: bool = False) -> Row:
     return rounded(row) | provenance(*hashes, scene, points) | {"version": counted.version}
 
 
-def rows_csv(rows: Sequence[Row]) -> bytes:
+def rows_csv(rows: Sequence[Row], columns: Sequence[str] = COUNT_COLUMNS + _WORK_COLUMNS) -> bytes:
     """For a spreadsheet: whole people, and the mark by which it knows UTF-8."""
     zones = dict.fromkeys(zone["name"] for row in rows for zone in row.get("zones", ()))
-    table = RowFormatter(Format.CSV, COUNT_COLUMNS + _WORK_COLUMNS, list(zones))
+    table = RowFormatter(Format.CSV, columns, list(zones))
     whole = (_whole(row) | {"zones": list(map(_whole, row.get("zones", ())))} for row in rows)
     return (table.start() + "".join(map(table.row, whole))).encode("utf-8-sig", "replace")
 

@@ -1,14 +1,17 @@
 """Showing what was counted where."""
 
-from collections.abc import Sequence
+import math
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from crowdgauge.arrays import Floats, Rgb
-from crowdgauge.reporting.lettering import font
+from crowdgauge.reporting.lettering import Colour, Labels
+from crowdgauge.reporting.marks import draw_dots
+from crowdgauge.reporting.overlay import with_caption
+from crowdgauge.reporting.printing.statement import quoted
 from crowdgauge.totals.geometry import corners, fitted_size, mapped, shrinking
 from crowdgauge.totals.matching import reduced
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 # Okabe and Ito's, which differ with any colour vision.
 _COLOURS = ("#56b4e9", "#e69f00", "#2fd0a3", "#f0e442", "#e79bc6", "#ff7a2e", "#ffffff")
 _BACKGROUND = (24, 26, 32)
+_METHOD = "Each place is counted once, from its best view."
 
 
 def colour_of(number: int) -> str:
@@ -68,34 +72,27 @@ def dots(part: "Part") -> Floats:
 
 
 def draw_total(total: "Total", joined: Rgb) -> Image.Image:
-    width, height = total.map_size
-    unit = max(width / 100, 7)
-    canvas = Image.new("RGB", (round(100 * unit), height + round(6.5 * unit)), _BACKGROUND)
-    canvas.paste(Image.fromarray(joined))
-    draw, fine = ImageDraw.Draw(canvas), (width * height) ** 0.5 / 400
-    used = [(number, part) for number, part in enumerate(total.parts) if part.estimate]
-    for number, part in used:
-        for x, y in dots(part).tolist():
-            draw.circle((x, y), max(2, 0.9 * fine), colour_of(number), outline="black")
-        for outline in outlines(part):
-            draw.line(_closed(outline), colour_of(number), max(2, round(fine)), "curve")
-    for number, part in used:
-        text, (x, y) = f"#{number + 1}: {part.count:,.0f}", label_place(part)
-        lettering, rim = font(max(16, 11 * fine)), max(3, round(1.2 * fine))
-        draw.text((x, y), text, colour_of(number), lettering, "mm", stroke_width=rim, stroke_fill=0)
-    span = "" if total.low is None else f"  ({total.low:,.0f} to {total.high:,.0f})"
-    notes = ["each place counted once, from its best view", *total.cautions]
-    for text, down, size in (
-        (f"{total.count:,.0f} people{span}", 0.6, 2.8),
-        ("; ".join(notes), 4.1, 1.5),
-    ):
-        draw.text((1.5 * unit, height + down * unit), text, "white", font(size * unit))
-    return canvas
+    pixels, unit = joined.copy(), math.sqrt(math.prod(total.map_size)) / 100
+    used = [
+        (number, part, _rgb(number)) for number, part in enumerate(total.parts) if part.estimate
+    ]
+    for _, part, colour in used:
+        draw_dots(pixels, dots(part), colour, unit)
+        corners_px = [outline.round().astype(np.int32) for outline in outlines(part)]
+        cv2.polylines(pixels, corners_px, True, colour, max(2, round(unit / 4)))
+    picture = Image.fromarray(pixels)
+    labels = Labels(picture, max(13, 2 * unit))
+    for number, part, colour in used:
+        x, y = label_place(part)
+        labels.add((x, y), "", f"#{number + 1}: {part.count:,.0f}", colour)
+    notes = [_METHOD, *(f"Take care: {caution}." for caution in total.cautions)]
+    return with_caption(picture, None, quoted(total.count, total.low, total.high), notes)
+
+
+def _rgb(number: int) -> Colour:
+    red, green, blue = bytes.fromhex(colour_of(number)[1:])
+    return red, green, blue
 
 
 def _from_cells(part: "Part", cells: np.typing.ArrayLike) -> Floats:
     return mapped(part.to_map, (np.asarray(cells) + 0.5) / part.owned.shape[::-1] * part.size)[0]
-
-
-def _closed(outline: Floats) -> Sequence[float]:
-    return list(np.vstack([outline, outline[:1]]).ravel())

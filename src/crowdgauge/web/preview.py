@@ -43,6 +43,7 @@ def review_layers(review: Review, points: bool) -> Row:
         "fewest_tiles": FEWEST_TILES,
         "advised_tiles": ADVISED_TILES,
         "is_outdated": review.is_sample_outdated,
+        "has_later_corrections": review.has_later_corrections,
         "ignored": [polygon.tolist() for polygon in review.ignored],
     }
     row = review_row(review, points)

@@ -15,7 +15,7 @@ from crowdgauge.counting.counter import CrowdCounter
 from crowdgauge.counting.doubt import Reason
 from crowdgauge.media.photos import MAX_PIXELS
 from crowdgauge.reporting.overlay import jpeg
-from crowdgauge.reporting.row_formats import Format, RowFormatter
+from crowdgauge.reporting.review_rows import rows_csv
 from crowdgauge.reporting.rows import Row
 from crowdgauge.totals import drawing
 from crowdgauge.totals.total import COLUMNS, Part, Total, error_row, total
@@ -75,7 +75,7 @@ def total_routes(counters: Counters) -> APIRouter:
         refuse_surplus(["image", *(key for key, _ in fields if key != "image")], ("image", "model"))
         if misplaced := upload.request.query_params:
             raise HTTPException(422, f"{min(misplaced)[:100]}: give fields in the form")
-        files = [OpenFile(one.filename or "image", one.file) for one in upload.image]
+        files = [OpenFile(_name_of(one), one.file) for one in upload.image]
         has_left = asyncio.ensure_future(upload.request.receive())
 
         def go_on(*_: int) -> None:
@@ -110,11 +110,16 @@ def total_routes(counters: Counters) -> APIRouter:
     return router
 
 
+def _name_of(upload: UploadFile) -> str:
+    """A form sends a name's quotes as %22."""
+    return (upload.filename or "image").replace("%22", '"')
+
+
 def _for_the_page(found: Total) -> Row:
-    joined, table = drawing.joined_picture(found), RowFormatter(Format.CSV, COLUMNS)
+    joined = drawing.joined_picture(found)
     return {
         "row": found.row,
-        "csv": table.start() + table.row(found.row),
+        "csv": rows_csv([found.row], COLUMNS).decode(),
         "cautions": found.cautions,
         "size": found.map_size,
         "photo": f"data:image/jpeg;base64,{_base64(Image.fromarray(joined))}",

@@ -19,7 +19,11 @@ def rounded_figures(count: float, low: float | None, high: float | None) -> tupl
 
 def headline(review: Review) -> str:
     best = review.checked or review.survey.estimate
-    count, *span = rounded_figures(best.count, best.low, best.high)
+    return quoted(best.count, best.low, best.high)
+
+
+def quoted(exact: float, low: float | None, high: float | None) -> str:
+    count, *span = rounded_figures(exact, low, high)
     people = "1 person" if count == 1 else f"{count:,} people"
     if span and span[0] == span[1]:
         return people
@@ -28,16 +32,16 @@ def headline(review: Review) -> str:
 
 def basis(review: Review) -> str:
     counted, sample = review.work.counted, review.work.sample
-    text = f"Counted by crowdgauge {counted.version}, model {model_name(review)}"
+    text = f"Counted by crowdgauge {counted.version}, model {model_name(review)}."
     if review.is_corrected:
-        text += f"; dots added: {review.corrected.added:,}, removed: {review.corrected.removed:,}"
+        text += f" Dots added: {review.corrected.added:,}; removed: {review.corrected.removed:,}."
     if review.checked and sample:
         return (
-            f"{text}, as {review.survey.estimate.count:,.0f}. The total is corrected by a check of "
-            f"{len(sample.checked)} of {sample.tiles_in_all:,} tiles, drawn at random."
+            f"{text} Checked in {len(sample.checked)} of {sample.tiles_in_all:,} tiles, drawn at "
+            f"random. Before the check: {review.survey.estimate.count:,.0f}."
         )
     doubts = "; ".join(in_words(review.survey.estimate.doubts))
-    return f"{text}. Not checked by sampling." + (f" Take care: {doubts}." if doubts else "")
+    return f"{text} Not checked by sampling." + (f" Take care: {doubts}." if doubts else "")
 
 
 def model_name(review: Review) -> str:

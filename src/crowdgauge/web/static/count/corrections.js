@@ -1,6 +1,6 @@
 // A user's changes to the model's dots: { added, removed }, each a list of [x, y].
 
-export const NO_CORRECTIONS = { added: [], removed: [] };
+const NO_CORRECTIONS = { added: [], removed: [] };
 
 function without(points, others) {
   const unwanted = new Set(others.map(String));

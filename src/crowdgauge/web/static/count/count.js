@@ -5,8 +5,8 @@ import { bindUndo } from "../store.js";
 import * as album from "./album.js";
 import { describe } from "./figures.js";
 import { droppedFiles, photosAmong } from "./folders.js";
-import { differ, openOnScenePage, takeScene, tellScenePage } from "./hand-over.js";
-import { fillModelMenu, modelMenu } from "./models.js";
+import * as handOver from "./hand-over.js";
+import { modelMenu, modelsListed } from "./models.js";
 import { showList } from "./photo-list.js";
 import * as results from "./results.js";
 import { describeCheck, drawSample, tilesChecked } from "./sampling.js";
@@ -27,7 +27,7 @@ const chosen = () => photoWith(chosenId) ?? photos()[0];
 const failures = () => photos().filter((photo) => statusOf(photo).error);
 
 const opened = (async () => {
-  await Promise.all([album.openAlbum(), fillModelMenu(), results.openResults(chosen, redraw)]);
+  await Promise.all([album.openAlbum(), modelsListed, results.openResults(chosen, redraw)]);
   const view = await store.get("view");
   if (view) {
     chosenId = view.chosenId;
@@ -55,14 +55,14 @@ async function addNamed(files) {
   if (added.length) album.list.change([...photos(), ...added]);
 }
 
-export const addPhotos = (files) => addNamed(files.map((file) => ({ file, name: file.name })));
+const addPhotos = (files) => addNamed(files.map((file) => ({ file, name: file.name })));
 
 export const addDropped = (transfer) => droppedFiles(transfer).then(addNamed).catch(toast);
 
 // Whatever changed comes into view, so that an undo is never unseen.
 function followChange() {
   const earlier = new Map(before.map((photo) => [photo.id, photo]));
-  const changed = photos().find((photo) => differ(photo, earlier.get(photo.id)));
+  const changed = photos().find((photo) => handOver.differ(photo, earlier.get(photo.id)));
   const place = before.findIndex(({ id }) => id === chosenId);
   before = photos();
   chosenId = (changed ?? photoWith(chosenId) ?? before[place] ?? before.at(-1))?.id;
@@ -79,7 +79,8 @@ function redraw() {
   byId("count-clear-empty").hidden = Boolean(photo) || !mayUndo;
   byId("count-late").hidden = !results.isServerLate();
   refreshUndo();
-  tellScenePage(photos());
+  handOver.tellScenePage(photos());
+  handOver.showUnapplied(photo);
   showOnStage(photo);
   showList(photo, choose);
   if (!photo) return;
@@ -127,9 +128,11 @@ async function clearAll() {
 }
 
 const ACTIONS = {
-  "count-to-scene": openOnScenePage,
+  "count-to-scene": handOver.openOnScenePage,
   "count-check": async (photo) => {
-    if (!album.workOn(photo).sample) await drawSample(photo);
+    const { sample, draft } = album.workOn(photo);
+    // Until a tile has been touched, the draw should go by the latest dots and regions.
+    if (!tilesChecked(sample) && !draft) await drawSample(photo);
     chooseTool("tiles");
   },
   "count-check-again": (photo) => album.changeWork(photo, { sample: null, draft: null }),
@@ -167,4 +170,4 @@ onFiles(byId("count-work-file"), ([file]) =>
 );
 byId("count-layers").addEventListener("change", keepView);
 credit.oninput = keepView;
-addEventListener("photo-scene", ({ detail }) => opened.then(() => takeScene(detail)));
+addEventListener("photo-scene", ({ detail }) => opened.then(() => handOver.takeScene(detail)));

@@ -12,7 +12,9 @@ export const modelMenu = byId("model");
 
 export const aboutModel = (name) => NOTES[name] ?? "your own model";
 
-export async function fillModelMenu() {
+export const modelsListed = fillModelMenu();
+
+async function fillModelMenu() {
   const names = await getJson("v1/models").catch((error) => (toast(error), []));
   const option = (value) =>
     html("optgroup", { label: aboutModel(value) }, html("option", { value }, value));

@@ -45,7 +45,7 @@ export function statusOf(photo, model = modelOf(photo)) {
 }
 
 export const modelsThatCounted = ({ id }) =>
-  [...byModel(id)].filter(([, state]) => state.isCounted).map(([model]) => model);
+  [...byModel(id)].filter(([, state]) => state.isCounted).map(([model]) => model).sort();
 
 // `first` gives the photo in view, which goes before the others.
 export async function openResults(first, redraw) {
@@ -69,7 +69,7 @@ export async function keepCounted(id, model, counted) {
   stateOf(id, model).isCounted = true;
 }
 
-export async function patiently(asking) {
+async function patiently(asking) {
   let isLate = false;
   const timer = setTimeout(() => {
     isLate = true;

@@ -65,5 +65,7 @@ export function describeCheck(sample, { row, check }) {
     note(`${done} of ${whole(sample.tiles_in_all)} tiles checked. ${advice}`),
     row.checked_count != null &&
       note(`Checked total: ${whole(row.checked_count)} (${range(total)})`, ""),
+    check.has_later_corrections &&
+      note("Dots that you corrected after the check began do not change its total."),
   ];
 }

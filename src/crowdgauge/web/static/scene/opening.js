@@ -11,6 +11,7 @@ import { work } from "./work.js";
 const cameraPath = (name) => `v1/cameras/${encodeURIComponent(name)}`;
 const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const blankFor = ({ counted, view }) => emptyScene(counted.size, view);
+const unlessBlank = (file) => (isBlank(file) ? null : file);
 const say = (text) => (byId("scene-notice").textContent = text);
 let openings = 0;
 
@@ -88,6 +89,7 @@ export const editCameraScene = (name) =>
 export async function loadScene(file) {
   try {
     const scene = JSON.parse(await file.text());
+    if (!scene?.image_size) throw new SyntaxError();
     // A scene whose floor or zones are refused is opened all the same, to be put right here.
     const { unusable } = await check(scene, work.picture);
     if (unusable) throw new Error(unusable.replace(/^scene: /, ""));
@@ -130,10 +132,19 @@ export const isInForce = async () =>
 
 // The Count page keeps each photo's scene, and is told of every edit that can be used.
 export async function tellCountPage(subject, file) {
-  const scene = isBlank(file) ? null : file;
+  const scene = unlessBlank(file);
   if (isSame((await work.note(subject))?.scene ?? null, scene)) return;
   dispatchEvent(new CustomEvent("photo-scene", { detail: { id: subject.id, scene } }));
   await work.note(subject, { scene });
+}
+
+// Edits that the Count page lacks, because of a fault or because the server has not answered.
+export async function hasUnappliedEdits({ id, scene }) {
+  const subject = { kind: "photo", id };
+  const [draft, told] = [await work.draftOf(subject), await work.note(subject)];
+  // After an undo on the Count page, its scene is the newer one.
+  if (!draft || !isSame(told?.scene ?? null, scene)) return false;
+  return Boolean(draft.drawing) || !isSame(unlessBlank(toFile(draft.scene)), scene);
 }
 
 addEventListener("photo-scene-undone", async ({ detail: { id, scene } }) => {

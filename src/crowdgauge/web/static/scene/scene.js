@@ -10,7 +10,7 @@ import { drawStage, finishShape, onSpotPicked, showAnswer } from "./stage.js";
 import { work } from "./work.js";
 import { showWhatApplies, showZoneFigures, zoneCards } from "./zone-forms.js";
 
-export { editCameraScene, editPhotoScene } from "./opening.js";
+export { editCameraScene, editPhotoScene, hasUnappliedEdits } from "./opening.js";
 
 // A scene file may be dropped on the page too.
 export function openScenePhoto(file) {
@@ -24,6 +24,7 @@ const forms = byId("scene-forms");
 const refreshUndo = bindUndo(byId("scene-undo"), byId("scene-redo"), () => work.history);
 const measurer = new Measurer(showOutcome);
 let figure = {}; // where the user has stood one, and on which photo
+let isHeldUp = false; // by a fault in the latest answer
 
 function redraw() {
   const { isOpen, subject, picture } = work;
@@ -66,6 +67,8 @@ function showOutcome(answer, question) {
   const { faults, row, floor, isUnanswered } = answer;
   showAnswer(answer);
   showFaults(faults);
+  isHeldUp = faults.length > 0;
+  showSaved();
   showWhatApplies(work.scene);
   showZoneFigures(row?.zones);
   showFloorNotes(floor, faults.length > 0);
@@ -92,12 +95,14 @@ function showStatus(kind, ...content) {
 async function showSaved() {
   const line = byId("scene-saved");
   const { kind } = work.subject;
-  const isPending = kind === "camera" && !(await opening.isInForce());
+  const isPending = kind === "camera" ? !(await opening.isInForce()) : isHeldUp;
   const words = {
     camera: isPending
       ? "Not saved: the camera does not have these changes."
       : "This scene is in force.",
-    photo: "Changes apply to this photo on the Count page at once.",
+    photo: isPending
+      ? "The Count page does not have your latest changes yet."
+      : "Changes apply to this photo on the Count page at once.",
   };
   line.className = isPending ? "caution" : "muted";
   if (line.textContent !== (words[kind] ?? "")) line.textContent = words[kind] ?? "";
@@ -149,6 +154,10 @@ onSpotPicked((at) => {
 });
 byId("model").addEventListener("change", () => {
   if (work.isOpen && work.subject.kind === "loose") opening.recount().catch(toast);
+});
+// Going back to the Count page is as good as Done.
+addEventListener("hashchange", () => {
+  if (location.hash !== "#scene" && work.isOpen && work.subject.kind === "photo") finishShape();
 });
 work.addEventListener("change", redraw);
 work.resume();

@@ -75,6 +75,11 @@ class Work extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
+  // The value of any subject's history, whether or not it is on the page.
+  async draftOf(subject) {
+    return (await store.get(`${keyOf(subject)}history`))?.value;
+  }
+
   // Something that undo must not change, such as the scene that a camera has in force.
   note(subject, value) {
     const key = `${keyOf(subject)}note`;

@@ -1,18 +1,20 @@
-// The work is a list of files. The last answer is kept too, so that a reload counts nothing again.
+// The work is a list of files. Each model's last answer is kept too, so that neither a reload nor
+// going back to a model counts anything again.
 import { getJson, request } from "../api.js";
+import { modelMenu, modelsListed } from "../count/models.js";
 import { byId, html, onFiles, range, show, toast, whole } from "../dom.js";
-import { download } from "../downloads.js";
+import { download, shortName } from "../downloads.js";
 import { bindUndo, ownCopy, Store, Undoable } from "../store.js";
 import { showParts } from "./parts.js";
 
 const store = new Store("total");
-const opened = Undoable.open(store, "files", []);
 let files, answer, asking;
+let isDue = false;
 
 const markOf = (file) => [file.name, file.size, file.lastModified].join();
 
 async function addFiles(given) {
-  await opened;
+  await ready;
   const added = given.filter((file) => !files.value.some(({ mark }) => mark === markOf(file)));
   if (!added.length) return toast(new Error("Those files are in the list already."));
   try {
@@ -21,7 +23,7 @@ async function addFiles(given) {
       throw new Error(
         `The page takes ${bytes / 2 ** 20} MiB in all. For more, use the command: crowdgauge total.`,
       );
-    const copies = await Promise.all(added.map(ownCopy));
+    const copies = await Promise.all(added.map(copyOf));
     const ids = copies.map(() => crypto.getRandomValues(new Uint32Array(2)).join("-"));
     await Promise.all(ids.map((id, n) => store.set(id, copies[n])));
     const listed = [...files.value];
@@ -35,6 +37,11 @@ async function addFiles(given) {
   }
 }
 
+const copyOf = (file) =>
+  ownCopy(file).catch(() => {
+    throw new Error(`${file.name} cannot be read. If it is a folder, drop the photos in it.`);
+  });
+
 // Phones give every photo one name, and the answer tells them apart by name.
 function unusedName(name, listed, copy = 1) {
   const tried = copy > 1 ? name.replace(/(\.[^.]*)?$/, ` (${copy})$1`) : name;
@@ -43,18 +50,21 @@ function unusedName(name, listed, copy = 1) {
 
 const leaveOut = (names) => files.change(files.value.filter(({ name }) => !names.includes(name)));
 
-// With no `model`, a kept answer will do whichever model gave it.
-async function update(model) {
+// A total can take minutes, so none is started from another page, whose counts would wait for it.
+async function update() {
+  isDue = location.hash !== "#total";
+  if (isDue) return;
   asking?.abort();
   const { signal } = (asking = new AbortController());
   const question = files.value.map(({ id }) => id).join();
   draw(null);
   if (!question) return;
   try {
-    let kept = await store.get("answer");
-    if (kept?.question !== question || (model && kept.row.model !== model)) {
-      kept = { question, ...(await ask(signal)) };
-      if (!signal.aborted) await store.set("answer", kept);
+    const model = modelMenu.value;
+    let kept = await store.get(`answer/${model}`);
+    if (kept?.question !== question) {
+      kept = { question, ...(await ask(model, signal)) };
+      if (!signal.aborted) await store.set(`answer/${model}`, kept);
     }
     if (!signal.aborted) draw(kept);
   } catch (error) {
@@ -62,9 +72,9 @@ async function update(model) {
   }
 }
 
-async function ask(signal) {
+async function ask(model, signal) {
   const body = new FormData();
-  body.set("model", byId("model").value);
+  body.set("model", model);
   for (const { id, name } of files.value) {
     const file = await store.get(id);
     if (!file) throw new Error(`${name} is no longer in this browser. Remove it, and add it again.`);
@@ -101,14 +111,14 @@ function refusal(error, strays) {
     html("p", { class: "error", role: "alert" }, error.message),
     removable.length > 0 &&
       button(`Total without ${removable.length > 1 ? "them" : "it"}`, () => leaveOut(removable)),
-    error.status !== 422 && button("Try again", () => update()),
+    error.status !== 422 && button("Try again", update),
   ];
 }
 
 function result({ row, cautions }) {
   return [
     html("p", { class: "figure" }, whole(row.count), " ", html("small", {}, "people in all")),
-    range(row) && html("p", {}, `Likely ${range(row)} (90% range)`),
+    range(row) && html("p", {}, `90% range: ${range(row)}`),
     ...cautions.map((caution) => html("p", { class: "error" }, caution)),
     html("p", { class: "muted" }, `Counted with the ${row.model} model.`),
   ];
@@ -136,17 +146,21 @@ const refreshUndo = bindUndo(byId("total-undo"), byId("total-redo"), () => files
 onFiles(byId("total-files"), addFiles);
 byId("total").addEventListener("files", ({ detail }) => addFiles(detail));
 byId("total-clear").onclick = clear;
-byId("total-csv").onclick = () => download("total.csv", answer.csv);
-byId("total-json").onclick = () => download("total.json", JSON.stringify(answer.row, null, 2));
+const save = (suffix, content) =>
+  download(`total.${shortName(answer.row.model)}.${suffix}`, content);
+byId("total-csv").onclick = () => save("csv", answer.csv);
+byId("total-json").onclick = () => save("json", JSON.stringify(answer.row, null, 2));
 byId("total-picture").onclick = () =>
-  download(
-    "total.jpg",
+  save(
+    "jpg",
     Uint8Array.from(atob(answer.marked), (letter) => letter.charCodeAt(0)),
   );
 
-opened.then((stored) => {
+const opened = Undoable.open(store, "files", []);
+const ready = Promise.all([opened, modelsListed]).then(([stored]) => {
   files = stored;
-  files.addEventListener("change", () => update());
-  byId("model").addEventListener("change", () => update(byId("model").value));
+  files.addEventListener("change", update);
+  modelMenu.addEventListener("change", update);
+  addEventListener("hashchange", () => isDue && update());
   update();
 });
