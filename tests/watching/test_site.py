@@ -150,6 +150,15 @@ def test_an_unforeseen_error_is_told_as_a_fault_and_ends_no_watch(
         wait_for(lambda: statuses(site) == {"a": "ok"})
 
 
+def test_a_second_service_leaves_the_cameras_to_the_first(tmp_path, snapshots, one_thread):
+    with site_of(tmp_path, [{"name": "a", "source": snapshots.show(None)}], one_thread) as first:
+        second = Site(first.path, None, one_thread, [])
+        assert second.leave_to_its_service()
+        with second, pytest.raises(crowdgauge.CrowdgaugeError, match="another crowdgauge"):
+            second.put(first.file.cameras["a"])
+        assert not second.cameras
+
+
 def test_a_dead_camera_that_is_seldom_counted_is_no_signal_at_once(tmp_path, rtsp, one_thread, few):
     rtsp.show(few)
     camera = {"name": "a", "source": rtsp.url, "every_s": 3000, "stall_after_s": 1}

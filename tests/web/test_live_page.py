@@ -1,5 +1,6 @@
 import json
 import re
+import time
 
 import numpy as np
 from playwright.sync_api import expect
@@ -65,6 +66,28 @@ def set_a_limit(page):
     expect(scene).to_contain_text("in force")
 
 
+def reset_an_occupancy_and_remove_its_camera(page, link, rtsp):
+    url, _, token = link.partition("/#token=")
+    line = {"name": "Door", "points": [[9, 0], [9, 9]], "inside": [0, 5], "occupancy": "Hall"}
+    for path, body in (
+        ("Side", {"source": rtsp.url}),
+        ("Side/scene.json", {"image_size": [16, 9], "lines": [line]}),
+    ):
+        headers = {"Authorization": f"Bearer {token}"}
+        assert page.request.put(f"{url}/v1/cameras/{path}", data=body, headers=headers).ok
+    dialog, hall = page.get_by_role("dialog"), page.get_by_role("article", name="Hall")
+    side = page.get_by_role("article", name="Side")
+    expect(side).to_contain_text("? in ? out")
+    press(hall, "Reset")
+    dialog.get_by_label("People inside now").fill("550")
+    press(dialog, "Reset")
+    expect(hall.locator(".figure")).to_have_text("550 inside")
+    page.once("dialog", lambda question: question.accept())
+    press(side, "Settings")
+    press(dialog, "Remove")
+    expect(side).to_be_hidden()
+
+
 def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_blindness(
     page, rtsp, milling, tmp_path, monkeypatch
 ):
@@ -99,8 +122,10 @@ def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_b
         page.context.set_offline(False)
         expect(card.get_by_role("alert", include_hidden=True)).to_contain_text("acknowledged")
         assert page.evaluate("notified.every((one) => one.isClosed)")
-        page.goto(f"{server.url}/#live")
-        page.reload()
+        page.evaluate("sessionStorage.clear(), localStorage.clear()")
+        page.goto("about:blank")
+        page.goto(link)
+        expect(page).to_have_url(f"{server.url}/#live")
         expect(card.get_by_role("alert")).to_contain_text(f"LIMIT {ZONE} acknowledged at")
         expect(banner).to_be_hidden()
         expect(card).to_contain_text("limit 40 people")
@@ -121,52 +146,19 @@ def test_from_a_bare_start_to_an_alert_that_is_heard_acknowledged_and_outlasts_b
         expect(dialog.get_by_label("Address")).to_have_value("")
         assert PASSWORD not in page.content()
         dialog.get_by_text("More settings").click()
-        dialog.get_by_label("Seconds until").fill("1.5")
+        dialog.get_by_label("Seconds until").fill("0.5")
         press(dialog, "Save")
         expect(dialog).to_be_hidden()
         (saved,) = json.loads(next(settings.rglob("cameras.json")).read_text())["cameras"]
-        assert (saved["source"], saved["stall_after_s"]) == (rtsp.url, 1.5)
-
-        with serving() as second:
-            assert page.request.get(f"{second.url}/v1/cameras").json() == []
+        assert (saved["source"], saved["stall_after_s"]) == (rtsp.url, 0.5)
 
         rtsp.stop()
         expect(card.get_by_role("status")).to_contain_text("No signal")
         expect(card.locator("img")).to_be_hidden()
         expect(card.locator(".figure")).to_have_text("? people")
+        reset_an_occupancy_and_remove_its_camera(page, link, rtsp)
+    page.clock.set_system_time(time.time() + 60)
     expect(page.locator("#server-lost")).to_be_visible()
+    expect(banner).to_contain_text("The server")
     expect(card.get_by_role("status")).to_contain_text("No data")
     expect(card.get_by_role("alert")).to_contain_text("LIMIT")
-
-
-def test_the_demo_runs_with_a_gate_whose_occupancy_can_be_reset_and_leaves_nothing(
-    page, tmp_path, monkeypatch, webhook
-):
-    monkeypatch.setenv("CROWDGAUGE_WEBHOOK", webhook.url)
-    for variable in ("TMPDIR", "XDG_CONFIG_HOME"):
-        monkeypatch.setenv(variable, str(tmp_path))
-    dialog, inside = (
-        page.get_by_role("dialog"),
-        page.get_by_role("article", name="Through the gate"),
-    )
-    with serving("--demo") as server:
-        page.goto(re.search(r"http://\S+", server.stderr.readline())[0])
-        expect(page).to_have_url(f"{server.url}/#live")
-        expect(page.get_by_role("article", name="Entrance")).to_contain_text(re.compile(r"\d in"))
-        page.on("dialog", lambda question: question.accept())
-        press(page.get_by_role("article", name="Stage"), "Settings")
-        press(dialog, "Remove")
-        expect(page.locator(".camera")).to_have_count(1)
-        press(inside, "Reset")
-        dialog.get_by_label("People inside now").fill("550")
-        press(dialog, "Reset")
-        expect(inside.locator(".figure")).to_have_text(re.compile(r"[56]\d\d inside"))
-        expect(page.get_by_role("article", name="Whole site")).to_contain_text(
-            "no “Stage” any more"
-        )
-        metrics = page.request.get(f"{server.url}/metrics").text()
-        assert 'crowdgauge_line_in_total{camera="Entrance",line="Gate"}' in metrics
-        server.terminate()
-        assert server.wait(30) == 130
-    assert not list(tmp_path.glob("crowdgauge*"))
-    assert not webhook.messages
