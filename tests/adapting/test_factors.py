@@ -1,15 +1,20 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crowdgauge.adapting.corrections import with_corrections
 from crowdgauge.adapting.factors import find_factor
 from crowdgauge.adapting.records import AdaptingError
 from crowdgauge.adapting.runs import divide
+from crowdgauge.errors import SceneError
 from crowdgauge.evaluation.zones import ZoneScore
 from crowdgauge.scene.scene import load_scene
+from crowdgauge.scene.scene_file import Correction
 from helpers import estimate_of, whole_frame_scene
 
 
@@ -74,3 +79,16 @@ def test_no_model_is_tested_on_a_frame_that_it_has_learnt(frames, learnt_earlier
     assert sorted(learnt + held_out) == checked
     assert 4 <= len(held_out) < len(learnt)
     assert not learnt_earlier & set(held_out)
+
+
+def test_a_factor_never_makes_a_scene_that_would_not_open_again():
+    scene = json.loads(
+        Path(__file__, "../../../examples/rendered-crowd.scene.json").resolve().read_bytes()
+    )
+    scene["view"], scene["ground"]["camera_height_m"] = "AAAA", 6
+    factor = {"centre": Correction(factor=1.2, up_to=9, model_sha256="ab" * 32)}
+    assert with_corrections(load_scene(scene), factor).file.version == 2
+    scene["ground"]["metres"][2][1] += 0.6
+    doubtful = load_scene(scene)  # only because it is version 1
+    with pytest.raises(SceneError, match="add a fifth point"):
+        with_corrections(doubtful, factor)

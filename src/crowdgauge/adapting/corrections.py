@@ -9,7 +9,7 @@ from crowdgauge.datasets.samples import Sample
 from crowdgauge.errors import PhotoError
 from crowdgauge.evaluation.scoring import score_sample
 from crowdgauge.evaluation.zones import ZoneScore
-from crowdgauge.scene.scene import Scene
+from crowdgauge.scene.scene import Scene, parse_scene
 from crowdgauge.scene.scene_file import Correction
 
 
@@ -21,7 +21,9 @@ def with_corrections(scene: Scene, corrections: Mapping[str, Correction | None])
         else zone
         for zone in scene.file.zones
     ]
-    return Scene(scene.file.model_copy(update={"zones": zones}), scene.name)
+    # Read as its file will be: a factor makes it version 2, whose floor is judged more strictly.
+    changed = scene.file.model_copy(update={"zones": zones})
+    return parse_scene(changed.model_dump_json(exclude_unset=True).encode(), scene.name)
 
 
 def uncorrected(scene: Scene) -> Scene:

@@ -1,7 +1,7 @@
 """The figures that a zone or a line can have thresholds on.
 
 This table drives the scene file's keys, the CSV and history columns, the metrics, the summary and
-the page. A new figure needs a row here, a field in `figures.py` and its value in `scene.py`.
+the page. A new figure needs a row here, a field in `figures.py` and its value in `placed_zone.py`.
 """
 
 from collections.abc import Iterable, Mapping

@@ -51,7 +51,12 @@ function zoneEntry(_, index) {
     html(
       "div",
       { class: "needs-floor" },
-      fold(`movement-${index}`, "Movement alerts", note("For video. Each is raised at or above its figure."), limits(true)),
+      fold(
+        `movement-${index}`,
+        "Movement alerts",
+        note("For video. Each is raised at or above its figure."),
+        limits(true),
+      ),
     ),
   );
 }
