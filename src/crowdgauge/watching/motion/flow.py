@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -48,7 +49,7 @@ class Flow:
         outlines = zip(scene.zone_names, scene.zones_at_heads, strict=True)
         self.zones = {name: self._zone(outline) for name, outline in outlines}
 
-    @property
+    @cached_property
     def arrows(self) -> tuple[Arrow, ...]:
         """At most two for each small part of the picture, so that two streams both show."""
         size, walks = np.array(self._scene.file.image_size), self._walks
