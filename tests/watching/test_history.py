@@ -290,3 +290,11 @@ def test_what_is_no_record_is_refused_by_name(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(CrowdgaugeError, match=cause):
             report_of(tmp_path / name)
+
+
+def test_a_line_that_is_blind_from_its_second_row_has_no_crossings_not_zero(tmp_path):
+    with closing(History(tmp_path / "h.sqlite", Retention(36500))) as history:
+        for second, line in enumerate([LineFigures("Door"), LineFigures("Door", is_blind=True)]):
+            utc = START + timedelta(seconds=second)
+            history.add(Observation("a", second, "ok", utc, lines=(line,)))
+    assert "Door Unknown Unknown" in report_of(tmp_path / "h.sqlite")

@@ -171,6 +171,7 @@ def test_a_test_message_says_which_target_failed(chats):
             "93 people a minute going in. The limit is 80.",
         ),
         (seen(0, replace(LIMIT, measure="pressure", value=0.03)), "0.030/s² (not validated)."),
+        (seen(0, replace(WARNING, event="cleared", cause="rising")), "no longer heading for its"),
         (seen(0, LIMIT, status="no_picture"), "so there may be more."),
         (seen(0, LIMIT, is_group=True), "The total for “Gate” reached its limit"),
         (seen(0, LIMIT.as_removed()), "This says nothing about the crowd."),

@@ -142,12 +142,14 @@ def test_saving_a_scene_does_not_make_a_covered_zone_read_as_empty(
 def test_an_unforeseen_error_is_told_as_a_fault_and_ends_no_watch(
     tmp_path, snapshots, webhook, one_thread, few, monkeypatch
 ):
-    monkeypatch.setattr("crowdgauge.watching.health.check.regrid", lambda *_: 1 / 0)
+    for part in ("health.check.regrid", "notices.Notices.add"):
+        monkeypatch.setattr(f"crowdgauge.watching.{part}", lambda *_: 1 / 0)
     camera = {"name": "a", "source": snapshots.show(few), "every_s": 0.3}
     with site_of(tmp_path, [camera], one_thread, webhook) as site:
         wait_for(lambda: "could not be counted" in json.dumps(webhook.messages))
+        wait_for(lambda: "may be lost" in "".join(site.troubles()))
         monkeypatch.undo()
-        wait_for(lambda: statuses(site) == {"a": "ok"})
+        wait_for(lambda: statuses(site) == {"a": "ok"} and not site.troubles())
 
 
 def test_a_second_service_leaves_the_cameras_to_the_first(tmp_path, snapshots, one_thread):

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -29,12 +28,11 @@ class LiveFeed:
 
     def __init__(
         self,
-        address: str | Connection,
+        connection: Connection,
         stall_after_s: float = STALL_AFTER_S,
         framing: Framing = AS_SENT,
-        certificate: Path | None = None,
     ) -> None:
-        self._connection = Connection(address, certificate) if isinstance(address, str) else address
+        self._connection = connection
         self._stall_after_s, self._framing = stall_after_s, framing
         self._replays = ReplayFilter()
         self.reel, self._clock = Reel(), StreamClock()

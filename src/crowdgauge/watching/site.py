@@ -119,6 +119,11 @@ class Site(ExitStack):
         outbox = self.stores.outbox
         return Condition(outbox.undelivered, behind, self.history.fault, outbox.fault)
 
+    def troubles(self) -> list[str]:
+        """Of the service itself, in words."""
+        faults = filter(None, (camera.sink_fault for camera in self.cameras.values()))
+        return [*(self.stores.troubles() if self.stores else ()), *faults]
+
     def put(self, entry: CameraEntry) -> None:
         """Add or change a camera, and read its scene file again."""
         with self._editing:

@@ -1,5 +1,6 @@
 """One of a service's cameras, on its own thread."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from crowdgauge.watching.cameras_file import CameraEntry
 from crowdgauge.watching.loop import Loop, Sink, allowance_s
 from crowdgauge.watching.monitor import Monitor
 from crowdgauge.watching.observation import FALLEN_BEHIND, Observation
+
+_log = logging.getLogger(__name__)
 
 
 class WatchedCamera:
@@ -30,6 +33,7 @@ class WatchedCamera:
         self.loop = Loop(source, monitor, turns, self.allowance_s)
         self.latest: Observation | None = None
         self.refusal: SceneError | None = None
+        self.sink_fault: str | None = None
 
     @property
     def scene(self) -> Scene | None:
@@ -42,17 +46,14 @@ class WatchedCamera:
     def start(self, sinks: Sequence[Sink], refuse_misfit_within_s: float) -> None:
         def keep_watching() -> None:
             try:
-                # It is its own first sink, so that the wall never waits for a slow disk.
-                for _ in self.loop.run([self, *sinks], refuse_misfit_within_s):
-                    pass
+                for seen in self.loop.run((), refuse_misfit_within_s):
+                    self.latest = seen  # first, so that the wall never waits for a slow disk
+                    self._hand_on(seen, sinks)
             except SceneError as error:
                 self.refusal = SceneError(f"camera {self.entry.name}: {error}")
 
         self._thread = threading.Thread(target=keep_watching, name="watching", daemon=True)
         self._thread.start()
-
-    def add(self, observation: Observation) -> None:
-        self.latest = observation
 
     def current(self) -> Observation:
         """The latest observation, unless its frame is too old to describe the scene now."""
@@ -73,3 +74,14 @@ class WatchedCamera:
     def close(self) -> None:
         self.loop.stop()
         self._thread.join()
+
+    def _hand_on(self, seen: Observation, sinks: Sequence[Sink]) -> None:
+        fault = None
+        for sink in sinks:
+            try:
+                sink.add(seen)
+            except Exception as error:  # the other sinks, and the next frames, may raise an alarm
+                fault = f"Alerts or readings of {seen.source} may be lost: {type(error).__name__}"
+                if not self.sink_fault:
+                    _log.exception(fault)
+        self.sink_fault = fault

@@ -68,7 +68,7 @@ def _wall_routes(site: Site) -> APIRouter:
                 "cameras": cameras(),
                 "groups": groups(),
                 "notices": [notice_row(one, one.source in site.groups) for one in notices],
-                "troubles": site.stores.troubles() if site.stores else [],
+                "troubles": site.troubles(),
             }
         )
 

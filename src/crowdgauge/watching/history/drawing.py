@@ -55,7 +55,7 @@ def overview(chart: Chart, clock: Clock, title: str) -> Figure:
 def svg_panels(chart: Chart, clock: Clock) -> Iterator[bytes]:
     """One for each series. Making axes takes longer than drawing on them, so they are reused."""
     figure = Figure((9.6, 1.75))
-    axes = figure.add_axes((0.075, 0.24, 0.905, 0.73))
+    axes = figure.add_axes((0.075, 0.24, 0.885, 0.73))
     _set_time_axis(axes, chart, clock)
     axes.set_xlabel("" if clock.is_known else "seconds")
     # Left to itself, Matplotlib would work all of these out again for each panel.

@@ -37,7 +37,8 @@ class ReadingMaker:
             reading["status"] = "unseen" if status == "ok" else status
         for way in ("in", "out"):
             key, total = (line["name"], way), line[way] or 0
+            is_known = key in self._totals and not line["blind"]
             rise, self._totals[key] = max(0, total - self._totals.get(key, total)), total
-            reading[f"went_{way}"] = None if line["blind"] and not rise else rise
+            reading[f"went_{way}"] = rise if rise or is_known else None
             reading[f"{way}_per_min"] = line[f"{way}_per_min"]
         return reading

@@ -29,6 +29,7 @@ _SPELT_OUT = {
     "out_per_min": "{} people a minute going out",
 }
 _CLEARED = {"warning": "Crowd warning cleared", "limit": "Crowd limit cleared"}
+_NO_LONGER = {"near_limit": "no longer near its limit", "rising": "no longer heading for its limit"}
 _FAULTS = {
     "no_signal": "has no signal",
     "no_picture": "has no usable picture",
@@ -80,7 +81,7 @@ def _of_alert(message: Message, alert: Alert, when: str) -> Words:
     place = f"The total for {_name(message.source)}" if message.is_group else place
     is_early = alert.cause != "threshold"
     level = "limit" if alert.level == "limit" or is_early else "warning level"
-    figure, threshold = _figure(message, alert), f"The {level} is {alert.threshold:,g}."
+    figure, threshold = _figure(message, alert), f"The {level} is {alert.threshold:,.10g}."
     if alert.reason == "removed":
         body = (
             f"{place} is no longer watched for this {alert.level}, as of {when}, so its alert is "
@@ -88,7 +89,7 @@ def _of_alert(message: Message, alert: Alert, when: str) -> Words:
         )
         return Words("Crowd alert withdrawn", body, "info")
     if alert.event == "cleared":
-        state = "no longer near its limit" if is_early else f"back under its {level}"
+        state = _NO_LONGER.get(alert.cause, f"back under its {level}")
         body, title = f"{place} was {state} at {when}: {figure}. {threshold}", _CLEARED[alert.level]
         if message.standing_level:
             standing = f"A {message.standing_level} alert still stands there."
