@@ -134,3 +134,12 @@ def test_a_restart_gives_no_all_clear_until_a_rise_could_have_been_seen():
     tracker, level = AlertTracker(scene, AlertState((rising,))), {("all", "count"): Figure(45, 45)}
     (cleared_s,) = (second for second in range(60) if tracker.update(second, level))
     assert cleared_s > 30
+
+
+def test_an_early_warning_never_clears_while_the_limit_stands():
+    scene = load_scene(whole_frame_scene((8, 8), limit_count=100))
+    tracker = AlertTracker(scene, AlertState())
+    for second, count in enumerate([120] * 4 + [10] * 4):
+        tracker.update(second, {("all", "count"): Figure(count, count)})
+        assert [alert.level for alert in tracker.state.raised] != ["limit"]
+    assert not tracker.state.raised

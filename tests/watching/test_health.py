@@ -72,7 +72,7 @@ def test_no_fault_from_a_real_server_clears_an_alert(tmp_path, rtsp, milling, th
     packets = encode([*chain(*parts), *milling * 3], rate=5, key_every=2)
     packets[-6::2] = map(cut, packets[-6::2])
     rtsp.play(write_packets(tmp_path / "faults.mkv", packets, rate=5))
-    scene = LIMIT | {"alerts": {"hold_s": 0.2, "smoothing_s": 0}}
+    scene = LIMIT | {"alerts": {"hold_s": 0.2, "smoothing_s": 0, "early_warning": False}}
     with closing(watch(rtsp.url, WatchOptions(scene=scene, every_s=0.2))) as observations:
         raised = next(seen for seen in islice(observations, 500) if seen.alerts)
         during = [raised]

@@ -133,10 +133,15 @@ def test_someone_who_sways_on_the_line_counts_once_and_a_rate_can_alert(tmp_path
     def place_at(time_s):
         return [(np.interp(time_s, range(8), [-0.8, 0.2, -0.2, 0.2, -0.2, 0.2, 0.9, 1.6]), 9)]
 
-    video = write_video(tmp_path / "sway.mp4", frames_of(place_at, 7), FPS)
-    *_, row = rows_of(video, scene(line={"limit_in_per_min": 5}))
+    # Then they pace up and down, for as long as a rate takes.
+    swaying = frames_of(place_at, 7)
+    video = write_video(
+        tmp_path / "sway.mp4", swaying + (swaying[-2:-7:-1] + swaying[-5:]) * 8, FPS
+    )
+    *early, row = rows_of(video, scene(line={"limit_in_per_min": 2}))
+    assert early[10]["lines"][0]["in_per_min"] is None
     assert (totals(row), row["standing_alerts"]) == ((1, 0), {"gate": "limit"})
-    assert row["lines"][0]["in_per_min"] == pytest.approx(60 / 7, abs=0.01)
+    assert row["lines"][0]["in_per_min"] == pytest.approx(60 / 23, abs=0.01)
 
 
 def test_with_no_line_and_no_floor_no_frame_is_added(streams_video):

@@ -52,7 +52,7 @@ def draw_regions(
 
 def _figures(zone: ZoneFigures) -> str:
     text = ": unseen" if zone.count is None else f": {zone.count:,.0f}"
-    text += "" if zone.per_m2 is None else f", {zone.per_m2:.1f}/m²"
+    text += "" if zone.per_m2 is None else f", {zone.per_m2:.2f}/m²"
     if isinstance(zone, WatchedZone) and zone.speed_m_s is not None:
         text += f", {zone.speed_m_s:.1f} m/s"
     return text + (f" OVER {zone.over.upper()}" if zone.over else "")

@@ -26,6 +26,14 @@ class Measure:
     needs: Literal["area", "floor"] | None = None
     needs_video: bool = False
 
+    @property
+    def title(self) -> str:
+        return self.name + " (not validated)" * (self.key == "pressure")
+
+    def exactly(self, threshold: float) -> str:
+        """As the user typed it, where `text` would round."""
+        return self.shown_as.format(f"{threshold:,.10g}")
+
     def text(self, value: float) -> str:
         return self.shown_as.format(f"{value:,.{self.decimals}f}")
 

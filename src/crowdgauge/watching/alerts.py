@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from crowdgauge.scene.lines import Line
 from crowdgauge.scene.measures import COUNT, DENSITIES
 from crowdgauge.scene.scene import Scene
-from crowdgauge.scene.scene_file import AlertTiming
+from crowdgauge.scene.scene_file import AlertTiming, Zone
 from crowdgauge.watching.forecast import Rise, Trend
 from crowdgauge.watching.observation import Alert, AlertKey, AlertState, Cause
 
@@ -68,7 +69,8 @@ class _Trigger:
 
 def _triggers(scene: Scene | None) -> dict[AlertKey, _Trigger]:
     triggers: dict[AlertKey, _Trigger] = {}
-    for part in (*scene.file.zones, *scene.file.lines) if scene else ():
+    parts: list[Zone | Line] = [*scene.file.zones, *scene.file.lines] if scene else []
+    for part in parts:
         for (measure, level), threshold in part.thresholds.items():
             alert = Alert("cleared", part.name, level, measure, 0.0, threshold)
             is_forecast = level == "limit" and measure in _FORECAST_MEASURES
@@ -123,6 +125,8 @@ class AlertTracker:
             self._time(trigger, figure, cause is not None, left_s, time_s)
             # An early warning that waited as long as a limit would come no sooner in a surge.
             is_early = trigger.threshold == math.inf or cause in ("near_limit", "rising")
+            limit = self._triggers.get(key._replace(level="limit"))
+            is_early &= not (trigger.is_raised and limit and limit.is_raised)  # never clears first
             held_from_s = time_s + _CLOCK_SLACK_S - self.timing.hold_s / (2 if is_early else 1)
             if cause and not trigger.is_raised and _is_by(trigger.over_since, held_from_s):
                 trigger.alert = replace(

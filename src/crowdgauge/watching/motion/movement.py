@@ -34,15 +34,20 @@ class Movement:
         self.error: str | None = MOVEMENT_STARTING
         self._accounted_s: float | None = None
         """Up to this frame time, every second is either seen or blind."""
+        self._is_first = True
         self._film_ended_s: float | None = None
         self._seen_run_s = 0.0
+
+    def resume(self) -> None:
+        """The totals are an earlier run's, so the wait for this run's first frame is blind too."""
+        self._accounted_s = 0.0
 
     @property
     def lines(self) -> tuple[LineFigures, ...]:
         return tuple(tally.figures for tally in self._tallies)
 
     def update(self, frame: Frame, survey: Survey | None, health: Health) -> None:
-        is_first = self._accounted_s is None
+        is_first, self._is_first = self._is_first, False
         since_s = 0.0 if self._accounted_s is None else frame.time_s - self._accounted_s
         film = usable_film(frame.lead_up, self._scene.aspect) if frame.lead_up else None
         if survey is None or health.status != "ok":
@@ -55,6 +60,8 @@ class Movement:
             self._go_blind(since_s, _TOO_FEW_FRAMES)
         elif not is_first:
             return
+        elif since_s:
+            self._go_blind(since_s, MOVEMENT_STARTING)
         self._accounted_s = frame.time_s
 
     def with_flow(self, zone: WatchedZone) -> WatchedZone:

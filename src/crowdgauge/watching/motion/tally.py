@@ -10,7 +10,8 @@ from crowdgauge.scene.lines import Line
 from crowdgauge.scene.measures import level_reached
 
 _MINUTE_S = 60.0
-_SHORTEST_FOR_A_RATE_S = 5.0
+# Any sooner, and one person would be scaled up into a stream.
+_SHORTEST_FOR_A_RATE_S = 20.0
 
 
 class LineTally:
