@@ -11,11 +11,16 @@ from crowdgauge import Observation, WatchOptions, load_scene, watch
 from crowdgauge.demo.pinhole import PinholeCamera, box, scene_for
 from crowdgauge.demo.renderer import Renderer
 from crowdgauge.errors import CrowdgaugeError, SceneError
+from crowdgauge.media.frames import Frame
 from crowdgauge.media.reel import StreamClock
 from crowdgauge.scene.figures import LineFigures
+from crowdgauge.watching.monitor import Monitor
+from crowdgauge.watching.motion.flow import Flow
 from crowdgauge.watching.motion.gates import SIDES, Gates
 from crowdgauge.watching.motion.totals import Totals
-from helpers import run, write_json, write_video
+from crowdgauge.watching.motion.walkers import Steps
+from crowdgauge.watching.observation import AlertState
+from helpers import estimate_of, run, write_json, write_video
 
 CAMERA = PinholeCamera(6, 28, (480, 270), 45)
 RENDERER = Renderer(CAMERA)
@@ -142,6 +147,25 @@ def test_someone_who_sways_on_the_line_counts_once_and_a_rate_can_alert(tmp_path
     assert early[10]["lines"][0]["in_per_min"] is None
     assert (totals(row), row["standing_alerts"]) == ((1, 0), {"gate": "limit"})
     assert row["lines"][0]["in_per_min"] == pytest.approx(60 / 23, abs=0.01)
+
+
+def test_a_restarted_cameras_wait_for_its_first_frame_is_blind_time(counter, streams):
+    earlier = LineFigures("gate", 7, 2, blind_s=10)
+    monitor = Monitor("a", counter, load_scene(scene()), AlertState(), totals=[earlier])
+    seen = monitor.observe(monitor.look(Frame(3.0, lambda: streams[0])))
+    assert (totals(seen.row), seen.lines[0].blind_s, seen.unseen_movement) == ((7, 2), 13, [])
+
+
+@pytest.mark.parametrize(("jostling_m_s", "pressure"), [(0, 0), (0.1, 0.04), (0.2, 0.16)])
+def test_pressure_is_density_times_the_variance_of_velocity(jostling_m_s, pressure):
+    """Four people/m² drift together, and every other one is pushed to the left or to the right."""
+    places = np.indices((9, 9)).reshape(2, -1).T / 2 + (-2, 7.5)
+    m_s = np.outer((-1) ** np.arange(81), (jostling_m_s, 0)) + np.array([0, 0.3])
+    start, end = (CAMERA.pixels(at, 1.7) for at in (places - m_s, places))
+    steps = Steps(start, end, np.full(81, 12.0), np.ones(81), np.zeros(81), 1.0)
+    floor = load_scene(scene())
+    flow = Flow(floor, steps, floor.measure(estimate_of(end, CAMERA.size)), is_shaking=False)
+    assert flow.zones["hall"].pressure == pytest.approx(pressure, rel=0.15, abs=1e-4)
 
 
 def test_with_no_line_and_no_floor_no_frame_is_added(streams_video):

@@ -105,9 +105,8 @@ def _sampled(frames: Iterable[Frame], sampler: _Sampler, reel: Reel) -> Iterator
     beats, unshown, fault = _Sampler(BEAT_S), None, None
     try:
         for frame in frames:
-            is_wanted, lead_up = sampler.takes(frame.time_s), ()
-            if reel.is_on:
-                lead_up = _wind(reel, frame, beats.takes(frame.time_s))
+            is_wanted = sampler.takes(frame.time_s)
+            lead_up = _wind(reel, frame, beats.takes(frame.time_s)) if reel.is_on else ()
             if is_wanted or lead_up:
                 yield replace(frame, lead_up=lead_up, is_extra=not is_wanted)
             if frame.load_grey or is_wanted:

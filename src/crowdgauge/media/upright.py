@@ -29,8 +29,8 @@ def upright_grey(frame: av.VideoFrame, framing: Framing) -> Grey:
     else:
         shown = frame
     plane = frame.planes[0]
-    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size).reshape(plane.height, -1)
-    grey = _as_displayed(shrunk_grey(rows[:, : plane.width]), shown)
+    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)  # type: ignore[call-overload]
+    grey = _as_displayed(shrunk_grey(rows.reshape(plane.height, -1)[:, : plane.width]), shown)
     return np.rot90(grey, -framing.rotate // 90).copy()
 
 

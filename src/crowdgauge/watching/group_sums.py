@@ -50,9 +50,11 @@ def sum_of_zones(
     # Cameras tend to err the same way, so the ends of their ranges add up in full.
     low = _total([part.low for part in counted])
     high = None if unseen else _total([part.high for part in counted])
-    per_m2 = (n / area_m2 if area_m2 and n is not None else None for n in (count, low, high))
+    per_m2, least, most = (
+        n / area_m2 if area_m2 and n is not None else None for n in (count, low, high)
+    )
     return Sum(
-        WatchedZone(TOTAL, count, low, high, area_m2, area_m2, *per_m2),
+        WatchedZone(TOTAL, count, low, high, area_m2, area_m2, per_m2, least, most),
         sum(part.at_most for part in parts),
         f"{lack}, so there may be more" if unseen else None,
         SumOf(tuple(map(place, members))),
@@ -84,7 +86,8 @@ def _part(member: Member, seen: Observation | None) -> _Part:
     if seen is None:
         return _Part(is_gone=True)
     zone = next((zone for zone in seen.zones if zone.name == member.zone), None)
-    figures = zone if member.zone else seen.survey and seen.survey.estimate
+    whole = seen.survey.estimate if seen.survey else None
+    figures = zone if member.zone else whole
     if figures is None or figures.count is None:
         return _Part(is_gone=figures is None and seen.status == "ok")
     if seen.status != "ok" or (member.zone is None and seen.unseen_zones):

@@ -53,10 +53,13 @@ class Monitor:
         self.lines = tuple(totals)
         self.name, self.counter, self._points, self._scale = name, counter, points, scale
         self._stretches_to: Scene | None = None
+        self._movement: Movement | None = None
         self.scene = scene
         """Any thread may replace it, or `counter`. That takes effect from the next look."""
         self._health = HealthCheck(scene)
         self._start_afresh(scene, earlier)
+        if totals and self._movement:
+            self._movement.resume()
 
     @property
     def standing(self) -> AlertState:
@@ -153,7 +156,7 @@ class Monitor:
         self._observed_scene = scene
         self._alerts = AlertTracker(scene, earlier)
         self._smooth = Smoother(self._alerts.timing.smoothing_s)
-        self._movement: Movement | None = None
+        self._movement = None
         if scene and has_movement(scene):
             from crowdgauge.watching.motion import movement  # SciPy is slow to import
 

@@ -123,10 +123,10 @@ class Observation:
     @property
     def unseen_movement(self) -> list[str]:
         """In a picture that is `ok`: blind lines, and zones whose movement alerts cannot come."""
-        if self.status != "ok":
+        if self.status != "ok" or self.movement_error == MOVEMENT_STARTING:
             return []
         names = [line.name for line in self.lines if line.is_blind]
-        if self.scene and self.movement_error not in (None, MOVEMENT_STARTING):
+        if self.scene and self.movement_error:
             keys = {measure.key for measure in MOVEMENT}
             zones = self.scene.file.zones
             names += [zone.name for zone in zones if any(k in keys for k, _ in zone.thresholds)]

@@ -9,8 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from crowdgauge.counting.doubt import Reason, in_words
 from crowdgauge.reporting.rows import Row
 from crowdgauge.scene.figures import WatchedZone
+from crowdgauge.scene.lines import Line
 from crowdgauge.scene.measures import ALERT_MEASURES, Level
 from crowdgauge.scene.scene import Scene
+from crowdgauge.scene.scene_file import Zone
 from crowdgauge.watching.cameras_file import GroupEntry
 from crowdgauge.watching.history.episodes import reason_of
 from crowdgauge.watching.motion.totals import Occupancy
@@ -144,17 +146,13 @@ def notice_row(notice: Notice, is_of_group: bool) -> Row:
 
 
 def _thresholds(scene: Scene | None) -> list[Row]:
-    places = [*scene.file.zones, *scene.file.lines] if scene else []
+    places: list[Zone | Line] = [*scene.file.zones, *scene.file.lines] if scene else []
     return [
         {"place": place.name, "measure": key, "level": level, "value": value}
-        | {"text": _exactly(key, value)}
+        | {"text": ALERT_MEASURES[key].exactly(value)}
         for place in places
         for (key, level), value in place.thresholds.items()
     ]
-
-
-def _exactly(measure: str, threshold: float) -> str:
-    return ALERT_MEASURES[measure].shown_as.format(f"{threshold:,.10g}")
 
 
 def _fault_text(notice: Notice) -> str:

@@ -91,10 +91,7 @@ def episodes(database: Connection, period: Period) -> list[Episode]:
 
 def reason_of(alert: Alert) -> str:
     measure, level = ALERT_MEASURES[alert.measure], alert.level.replace("warning", "warning level")
-    value, threshold = (
-        measure.text(alert.value),
-        measure.shown_as.format(f"{alert.threshold:,.10g}"),
-    )
+    value, threshold = measure.text(alert.value), measure.exactly(alert.threshold)
     return _REASONS[alert.cause].format(value=value, threshold=threshold, level=level)
 
 

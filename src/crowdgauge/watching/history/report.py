@@ -20,7 +20,7 @@ from crowdgauge.watching.history.findings import (
     episode_peak,
     place_findings,
 )
-from crowdgauge.watching.history.series import chart, measure_name
+from crowdgauge.watching.history.series import chart
 from crowdgauge.watching.history.setups import Setup
 from crowdgauge.watching.history.spells import CAUSES
 from crowdgauge.watching.history.times import Clock, duration_text, moment_of
@@ -48,7 +48,6 @@ def report_html(subjects: Sequence[Subject], clock: Clock) -> str:
         version=__version__,
         colours=COLOURS,
         measures=ALERT_MEASURES,
-        measure_name=measure_name,
     )
 
 

@@ -117,7 +117,7 @@ def _series(
         key,
         ALERT_MEASURES[key].unit,
         ALERT_MEASURES[key].decimals,
-        f"{place_name(place)}: {measure_name(key)}",
+        f"{place_name(place)}: {ALERT_MEASURES[key].title}",
         (rows[:, AT] / SECOND).tolist(),
         listed(rows[:, PEAK]),
         listed(rows[:, TOTAL] / rows[:, READINGS]),
@@ -191,7 +191,3 @@ def _thresholds(
 
 def place_name(place: Place) -> str:
     return place.name or "Whole view"
-
-
-def measure_name(key: str) -> str:
-    return ALERT_MEASURES[key].name + " (not validated)" * (key == "pressure")

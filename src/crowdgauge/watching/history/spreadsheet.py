@@ -17,7 +17,7 @@ from crowdgauge.watching.history import spells
 from crowdgauge.watching.history.archive import Archive, Period
 from crowdgauge.watching.history.episodes import episodes
 from crowdgauge.watching.history.schema import CROSSINGS, Place
-from crowdgauge.watching.history.series import SPEED, listed, measure_name, place_name, shown_places
+from crowdgauge.watching.history.series import SPEED, listed, place_name, shown_places
 from crowdgauge.watching.history.summaries import (
     AT,
     EMPTY,
@@ -116,7 +116,7 @@ def _columns(
     for place in shown_places(watched, present):
         own = result[place] = []
         for key, measure in (LINE_MEASURES if place.kind == "line" else MEASURES).items():
-            name = measure_name(key) + f" ({measure.unit})" * (key != COUNT.key)
+            name = measure.title + f" ({measure.unit})" * (key != COUNT.key)
             if key in CROSSINGS:
                 own.append((f"people {key.partition('_')[0]}", CROSSINGS[key], TOTAL))
             elif (place, key) not in present:

@@ -4,6 +4,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 
 from crowdgauge.reporting.rows import Row
+from crowdgauge.scene.figures import LineFigures, WatchedZone
 from crowdgauge.scene.measures import COUNT, Level
 from crowdgauge.watching.observation import FALLEN_BEHIND, Alert, Observation, Status, utc_text
 
@@ -115,7 +116,7 @@ def alert_message(seen: Observation, alert: Alert) -> Message:
 
 def zone_figure(seen: Observation, name: str, key: str) -> float | None:
     """A zone's or a line's."""
-    places = (*seen.zones, *seen.lines)
+    places: tuple[WatchedZone | LineFigures, ...] = (*seen.zones, *seen.lines)
     return next((getattr(one, key, None) for one in places if one.name == name), None)
 
 

@@ -79,8 +79,7 @@ class Topics:
         for zone in _zone_names(seen):
             for measure in (*MEASURES.values(), SECONDS_TO_LIMIT):
                 if _can_measure(seen, zone, measure):
-                    label = measure.name + " (not validated)" * (measure.key == "pressure")
-                    name, topic = f"{zone} {label}", self._zone(zone)
+                    name, topic = f"{zone} {measure.title}", self._zone(zone)
                     yield self._sensor(name, topic, measure.key, measure.unit, measure.decimals)
         for line in seen.lines:
             topic = self._line(line.name)
