@@ -22,7 +22,8 @@ def rows_until(process, seen, wanted):
 def test_a_lost_stream_is_no_signal_until_it_returns_even_at_another_size(
     rtsp, crowd, milling, tmp_path, webhook
 ):
-    scene = whole_frame_scene((640, 360), limit_count=20) | {"alerts": {"hold_s": 0}}
+    scene = whole_frame_scene((640, 360), limit_count=20)
+    scene["alerts"] = {"hold_s": 0, "early_warning": False}
     options = "--every", 0.2, "--stall-after", 1, "--name", "gate", "--out", tmp_path / "out"
     options += "--scene", write_json(tmp_path / "scene.json", scene), "--webhook", webhook.url
     webhook.delay_s, seen = 1.5, []
