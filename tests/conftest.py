@@ -11,6 +11,9 @@ from helpers import unavailable
 from rendered_crowd import PinholeCamera, render, stand_crowd
 from streams import RtspCamera, SnapshotCamera, WebhookReceiver
 
+# Threads that spin while they wait for each other are ten times slower beside other tests.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

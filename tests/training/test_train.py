@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 from scipy.io import savemat
 
 import crowdgauge
+from crowdgauge.counting.model_file import SHIPPED_FOLDER
 from helpers import free_port, run, run_json, running, wait_for
 from rendered_crowd import PinholeCamera, render, stand_crowd
 
@@ -22,6 +23,7 @@ per_step = 2
 [schedule]
 optimiser = "muon"
 rate_factor = 0.3
+starting_share = 0
 [export]
 precision = "float"
 """
@@ -117,6 +119,11 @@ def test_a_few_steps_of_the_default_recipe_do_not_wreck_the_model(labels, tmp_pa
     (tmp_path / "r.toml").write_text('extends = "fine-tune"\nexport = {precision = "float"}')
     report = run_json(*fine_tuning(labels, tmp_path, 5, tmp_path / "r.toml"))
     assert report["after"]["mae"] < 1.1 * report["before"]["mae"]
+    finished = "rejected" if report["kept_starting_model"] else "model"
+    name, start = "density.weight", load_file(SHIPPED_FOLDER / "fast.safetensors")
+    learnt = load_file(tmp_path / "checkpoint.safetensors")[f"averaged/{name}"] - start[name]
+    kept = load_file(tmp_path / f"{finished}.safetensors")[name] - start[name]
+    assert np.abs(kept).sum() == pytest.approx(0.7 * np.abs(learnt).sum(), rel=0.1)
 
 
 @pytest.mark.parametrize("held_out", ["--hold-out", "--no-hold-out"])

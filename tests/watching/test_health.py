@@ -81,8 +81,10 @@ def test_no_fault_from_a_real_server_clears_an_alert(tmp_path, rtsp, milling, th
         assert events(during) == ["raised"]
         assert "no_picture" in {seen.status for seen in during}
         rtsp.stop()
-        rtsp.play(write_video(tmp_path / "thinned.mp4", thinned * 3, rate=3, g="2"))
-        assert events([next(s for s in islice(observations, 500) if s.alerts)]) == ["cleared"]
+        # A busy machine may see only the key frames, so they must not all be the same picture.
+        rtsp.play(write_video(tmp_path / "thinned.mp4", thinned * 3, rate=3, g="3"))
+        last = next(s for number, s in enumerate(observations) if s.alerts or number == 150)
+        assert events([last]) == ["cleared"], last.row
 
 
 @pytest.mark.parametrize("light", [lambda rgb: rgb // 5, FAULTS["haze"]])
