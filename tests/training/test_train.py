@@ -120,7 +120,7 @@ def test_a_few_steps_of_the_default_recipe_do_not_wreck_the_model(labels, tmp_pa
     report = run_json(*fine_tuning(labels, tmp_path, 5, tmp_path / "r.toml"))
     assert report["after"]["mae"] < 1.1 * report["before"]["mae"]
     finished = "rejected" if report["kept_starting_model"] else "model"
-    name, start = "density.weight", load_file(SHIPPED_FOLDER / "fast.safetensors")
+    name, start = "smooth.1.bias", load_file(SHIPPED_FOLDER / "fast.safetensors")
     learnt = load_file(tmp_path / "checkpoint.safetensors")[f"averaged/{name}"] - start[name]
     kept = load_file(tmp_path / f"{finished}.safetensors")[name] - start[name]
     assert np.abs(kept).sum() == pytest.approx(0.7 * np.abs(learnt).sum(), rel=0.1)
