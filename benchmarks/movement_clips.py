@@ -132,7 +132,7 @@ def bottleneck(data: Path, folder: Path) -> Clip:
 
 
 def packed_photo(data: Path, number: int) -> tuple[np.ndarray, np.ndarray]:
-    """One of ShanghaiTech A's validation photos, on which no model trains, and its heads."""
+    """One of ShanghaiTech A's validation photos, and its heads."""
     folder = data / "ShanghaiTech/part_A_final/train_data"
     heads = loadmat(folder / f"ground_truth/GT_IMG_{number}.mat")["image_info"][0, 0][0, 0][0]
     return read_rgb(folder / f"images/IMG_{number}.jpg"), heads

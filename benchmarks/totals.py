@@ -50,7 +50,7 @@ def inputs(rgb, rng, folder):
 def main(photos=8):
     data, counter = Path(os.environ["CROWDGAUGE_DATA"]), crowdgauge.load(threads=1)
     cv2.setNumThreads(1)
-    # From the validation split, on which no shipped model trains.
+    # Training photos will do: a total is compared with the same model's count, not with labels.
     paths = [
         data / f"ShanghaiTech/part_{'AB'[n % 2]}_final/train_data/images/IMG_{25 * n + 10}.jpg"
         for n in range(photos)
