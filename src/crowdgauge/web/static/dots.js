@@ -1,5 +1,6 @@
 // Head dots on a Viewer, to add, remove and move by mouse, touch or keyboard.
 import { svg } from "./dom.js";
+import { rounded } from "./values.js";
 
 const REACH_PX = { touch: 14, other: 7 };
 
@@ -9,7 +10,6 @@ export const DOT_HINT = matchMedia("(pointer: coarse)").matches
     "Keys: arrows aim (Shift for small steps), Enter adds or removes, N and P go to the next " +
     "and previous dot, M picks one up and puts it down.";
 
-const rounded = (point) => point.map((at) => Math.round(at * 10) / 10);
 const path = (points) => points.map(([x, y]) => `M${x} ${y}h0`).join("");
 const inReadingOrder = (a, b) => a[1] - b[1] || a[0] - b[0];
 

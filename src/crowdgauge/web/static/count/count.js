@@ -2,6 +2,7 @@
 import { resurvey } from "../counted.js";
 import { byId, onFiles, show, toast } from "../dom.js";
 import { bindUndo } from "../store.js";
+import { isSame } from "../values.js";
 import * as album from "./album.js";
 import { describe } from "./figures.js";
 import { droppedFiles, photosAmong } from "./folders.js";
@@ -62,7 +63,7 @@ export const addDropped = (transfer) => droppedFiles(transfer).then(addNamed).ca
 // Whatever changed comes into view, so that an undo is never unseen.
 function followChange() {
   const earlier = new Map(before.map((photo) => [photo.id, photo]));
-  const changed = photos().find((photo) => handOver.differ(photo, earlier.get(photo.id)));
+  const changed = photos().find((photo) => !isSame(photo, earlier.get(photo.id)));
   const place = before.findIndex(({ id }) => id === chosenId);
   before = photos();
   chosenId = (changed ?? photoWith(chosenId) ?? before[place] ?? before.at(-1))?.id;

@@ -2,6 +2,7 @@
 import { pause } from "../api.js";
 import { byId, show } from "../dom.js";
 import { editPhotoScene, hasUnappliedEdits } from "../scene/scene.js";
+import { isSame } from "../values.js";
 import { changePhoto, countedOf, fileOf, modelOf, photoWith, workOn } from "./album.js";
 import { statusOf } from "./results.js";
 
@@ -13,8 +14,6 @@ const UNAPPLIED =
 const told = new Map(); // id -> { scene, model, corrections }, as the Scene page may know them
 
 const tell = (type, detail) => dispatchEvent(new CustomEvent(type, { detail }));
-
-export const differ = (a, b) => a !== b && JSON.stringify(a) !== JSON.stringify(b);
 
 export async function openOnScenePage(photo) {
   const [file, counted] = [await fileOf(photo), await countedOf(photo)];
@@ -41,7 +40,7 @@ export async function showUnapplied(photo, isAskedAfresh = false) {
 }
 
 export function takeScene({ id, scene }) {
-  if (!photoWith(id) || !differ(photoWith(id).scene, scene)) return;
+  if (!photoWith(id) || isSame(photoWith(id).scene, scene)) return;
   const copy = structuredClone(scene);
   told.set(id, { ...told.get(id), scene: copy });
   changePhoto(id, { scene: copy }, { group: `scene of ${id}` });
@@ -57,8 +56,8 @@ export function tellScenePage(photos) {
     const before = told.get(id);
     told.set(id, { scene, model, corrections });
     if (!before) continue;
-    if (differ(scene, before.scene)) tell("photo-scene-undone", { id, scene });
-    if (model && (model !== before.model || differ(corrections, before.corrections)))
+    if (!isSame(scene, before.scene)) tell("photo-scene-undone", { id, scene });
+    if (model && (model !== before.model || !isSame(corrections, before.corrections)))
       countedOf(photo, model).then((counted) =>
         tell("photo-recounted", { id, counted, corrections }),
       );

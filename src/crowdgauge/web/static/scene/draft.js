@@ -1,5 +1,6 @@
 // A scene while it is being edited. It has the file's own shape, so keys that the page does not
 // edit survive. It may also hold blanks, and text that is not a number yet.
+import { rounded } from "../values.js";
 
 export const FEWEST_FLOOR_POINTS = 4;
 const FEWEST_CORNERS = 3;
@@ -84,7 +85,6 @@ export function removeFloorPoint({ ground }, index) {
   for (const list of [ground.pixels, ground.metres]) list.splice(index, 1);
 }
 
-export const rounded = (point) => point.map((at) => Math.round(at * 10) / 10);
 export const between = (a, b) => a.map((at, axis) => (at + b[axis]) / 2);
 
 // 1 or -1, for the side of a line that people go in to.

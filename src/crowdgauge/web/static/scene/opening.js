@@ -4,12 +4,12 @@ import { countPhoto } from "../counted.js";
 import { byId } from "../dom.js";
 import { download, stem } from "../downloads.js";
 import { ownCopy } from "../store.js";
+import { isSame } from "../values.js";
 import { emptyScene, isBlank, toFile } from "./draft.js";
 import { check } from "./measuring.js";
 import { work } from "./work.js";
 
 const cameraPath = (name) => `v1/cameras/${encodeURIComponent(name)}`;
-const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const blankFor = ({ counted, view }) => emptyScene(counted.size, view);
 const unlessBlank = (file) => (isBlank(file) ? null : file);
 const say = (text) => (byId("scene-notice").textContent = text);

@@ -1,6 +1,7 @@
 // The picture and its tools: drawing shapes, and moving, adding and removing their corners.
 import { byId } from "../dom.js";
 import { Viewer } from "../viewer.js";
+import { rounded } from "../values.js";
 import * as draft from "./draft.js";
 import { SceneMarks } from "./marks.js";
 import { work } from "./work.js";
@@ -112,7 +113,7 @@ function finishAndGoOn(shape) {
 }
 
 viewer.onPick = (place, { pointerType }) => {
-  const point = draft.rounded(place);
+  const point = rounded(place);
   if (!tool) {
     chooseCorner(null);
     return onSpot(point);
